@@ -1,0 +1,3 @@
+from panelhost.cli.main import main
+
+main(prog_name="panelhost")

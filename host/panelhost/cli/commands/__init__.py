@@ -1,0 +1,1 @@
+"""A module for each command. Heavy imports go inside the function, so that `--help` stays quick."""

@@ -1,0 +1,1 @@
+"""What is declared, what is granted, and what is waiting for the owner."""

@@ -1,0 +1,29 @@
+"""Validation against JSON Schemas that an app or a service supplies, which cannot be trusted to be tame."""
+
+import jsonschema_rs
+
+from panelhost.diagnostics import field_path
+from panelhost.wire import JsonObject
+
+PATTERN_BACKTRACK_LIMIT = 100_000
+
+
+class ForeignSchema:
+    """It fetches no `$ref`, and no pattern backtracks without bound. Raises ValueError for an unusable schema."""
+
+    def __init__(self, schema: JsonObject) -> None:
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                schema,
+                offline=True,
+                validate_formats=False,
+                pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=PATTERN_BACKTRACK_LIMIT),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise ValueError(getattr(error, "message", str(error))) from None
+
+    def problems(self, value: object) -> list[str]:
+        return [
+            f"{field_path(error.instance_path) or 'the value'}: {error.message[:300]}"
+            for error in self._validator.iter_errors(value)
+        ]

@@ -1,0 +1,1 @@
+"""The method table and its callers. Nothing here knows of HTTP."""

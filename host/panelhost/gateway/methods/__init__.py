@@ -1,0 +1,1 @@
+"""The rows of the method table, a module for each subject."""

@@ -1,0 +1,84 @@
+"""One JSON-RPC message a line, from a program that may print other things too."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from panelhost import wire
+from panelhost.limits import MEGABYTE, MESSAGE_BYTES
+from panelhost.wire import JsonObject
+
+EDGE_BYTES = 200
+MESSAGE_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error|method)"')
+LEADING_ID = re.compile(rb'\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,')
+TRAILING_ID = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$')
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A reply that cannot be used. Its id still shows, so that its call fails now and not at the timeout."""
+
+    request_id: int
+    reason: str
+    is_too_large: bool = False
+
+
+class LineReader:
+    """Turns chunks of output into messages, unreadable replies and stray text."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> Iterator[JsonObject | Unreadable | str]:
+        *endings, rest = chunk.split(b"\n")
+        for ending in endings:
+            self._keep(ending)
+            line, size = b"".join(self._parts), self._size
+            self._parts, self._size = [], 0
+            if size > MESSAGE_BYTES:
+                yield _unreadable(line, f"its reply is larger than {MESSAGE_BYTES // MEGABYTE} MB", is_too_large=True)
+            else:
+                yield from _parse(line)
+        self._keep(rest)
+
+    def _keep(self, part: bytes) -> None:
+        self._size += len(part)
+        self._parts.append(part)
+        if self._size > MESSAGE_BYTES:
+            kept = b"".join(self._parts)
+            self._parts = [kept[:EDGE_BYTES], kept[-EDGE_BYTES:]]
+
+
+def _parse(line: bytes) -> Iterator[JsonObject | Unreadable | str]:
+    if message := _message(line):
+        yield message
+        return
+    # A `print` without a newline leaves its text in front of the next message.
+    for match in islice(MESSAGE_START.finditer(line, 1), 4):
+        if message := _message(line[match.start() :]):
+            yield line[: match.start()].decode(errors="replace")
+            yield message
+            return
+    if line.strip():
+        yield _unreadable(line, "its reply is not JSON, or is nested too deeply")
+
+
+def _message(line: bytes) -> JsonObject | None:
+    try:
+        value = wire.loads(line)
+    except ValueError:
+        return None
+    if not isinstance(value, dict):
+        return None
+    is_reply = "id" in value and ("result" in value or "error" in value)
+    return value if is_reply or "jsonrpc" in value else None
+
+
+def _unreadable(line: bytes, reason: str, is_too_large: bool = False) -> Unreadable | str:
+    head, tail = line[:EDGE_BYTES], line[-EDGE_BYTES:]
+    match = LEADING_ID.match(head) or TRAILING_ID.search(tail)
+    if match and (b'"result"' in head or b'"error"' in head):
+        return Unreadable(int(match[1]), reason, is_too_large)
+    return line[:10_000].decode(errors="replace")

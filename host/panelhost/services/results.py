@@ -1,0 +1,91 @@
+"""From an MCP tool result to the value that an app receives."""
+
+import json
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import orjson
+
+from panelhost import wire
+from panelhost.foreign_schema import ForeignSchema
+from panelhost.services.connection import ServiceFailure
+from panelhost.wire import JsonObject
+
+
+def reduce_result(result: JsonObject) -> JsonObject:
+    content = result.get("content")
+    if content is None:
+        result["content"] = []
+    elif not isinstance(content, list) or not all(map(_is_content_item, content)):
+        raise ServiceFailure('its result is malformed: "content" must be a list of items, each with a "type"', result)
+    if result.get("structuredContent") is None:
+        result.pop("structuredContent", None)
+    result["isError"] = bool(result.get("isError"))
+    return result
+
+
+def check_output(tool: JsonObject, result: JsonObject) -> None:
+    """Hold a result to the `outputSchema` that its tool promised."""
+    if "outputSchema" not in tool or result["isError"]:
+        return
+    if (schema := _output_schema(wire.dumps(tool["outputSchema"]))) is None:
+        return
+    if "structuredContent" not in result:
+        raise ServiceFailure("the tool has an output schema but returned no structured content")
+    if problems := schema.problems(result["structuredContent"]):
+        raise ServiceFailure(f"its result does not match its output schema: {problems[0]}")
+
+
+def unwrap(result: JsonObject) -> Any:
+    """The business payload of a reduced result. A tool's own error raises ServiceFailure."""
+    payload = _payload(result)
+    if result["isError"]:
+        text = "\n".join(item["text"] for item in result["content"] if item["type"] == "text")
+        raise ServiceFailure(text or "the tool reported an error", payload)
+    return payload
+
+
+def _payload(result: JsonObject) -> Any:
+    if "toolResult" in result:
+        legacy = result["toolResult"]
+        return _inner_payload(legacy, legacy) if isinstance(legacy, dict) else legacy
+    return _inner_payload(result, {"content": result["content"], "isError": result["isError"]})
+
+
+def _inner_payload(result: JsonObject, otherwise: Any) -> Any:
+    if "structuredContent" in result:
+        return result["structuredContent"]
+    match result.get("content"):
+        case [{"type": "text", "text": str(text)}]:
+            return _parse_if_json(text)
+    return otherwise
+
+
+def _parse_if_json(text: str) -> Any:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(constant)
+
+    try:
+        return orjson.loads(text)
+    except ValueError:
+        pass
+    try:  # it may hold half an emoji, which is JSON to a browser; NaN is not
+        return json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _is_content_item(item: Any) -> bool:
+    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+        return False
+    return item["type"] != "text" or isinstance(item.get("text"), str)
+
+
+@lru_cache(maxsize=512)
+def _output_schema(encoded: bytes) -> ForeignSchema | None:
+    """None for a schema that cannot be used, which is no reason to discard a result."""
+    schema = wire.loads(encoded)
+    try:
+        return ForeignSchema(schema) if isinstance(schema, dict) else None
+    except ValueError:
+        return None

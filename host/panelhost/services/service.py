@@ -1,0 +1,233 @@
+"""One service over time: started on demand, replaced after a crash, stopped on request."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from panelhost.services.connection import Connection, Launch, OnProgress, ServiceFailure
+from panelhost.services.results import check_output, reduce_result
+from panelhost.wire import JsonObject
+
+DEFAULT_TIMEOUT_SECONDS = 60.0
+LOG_CHARACTERS = 200_000
+QUOTED_LOG_CHARACTERS = 2000
+MAX_TOOL_PAGES = 1000
+FIRST_BACKOFF_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 5.0
+STABLE_SECONDS = 10.0
+
+Status = Literal["idle", "starting", "running", "failed"]
+
+# Hears the server's notifications by their MCP names, and "status", "log" and "tools" when those change.
+Listener = Callable[[str, JsonObject], None]
+
+
+class Service:
+    def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> None:
+        self.launch = launch
+        self.timeout = timeout
+        self.status: Status = "idle"
+        self.last_error = ""
+        self.log_text = ""
+        self.started_at: float | None = None
+        self.last_call_at = 0.0
+        self.tools: dict[str, JsonObject] = {}
+        self.listeners: set[Listener] = set()
+        self._connection: Connection | None = None
+        self._starting: asyncio.Task[Connection] | None = None
+        self._chores: set[asyncio.Task[None]] = set()
+        self._calls: dict[Connection, int] = {}
+        self._retired: set[Connection] = set()
+        self._backoff = 0.0
+        self._retry_at = 0.0
+        self._log_of_this_start = ""
+        self._are_tools_stale = False
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._calls or self._starting)
+
+    async def connect(self) -> Connection:
+        """The running connection, with `tools` listed. Raises ServiceFailure."""
+        while self._connection is None:
+            self._starting = starting = self._starting or asyncio.create_task(self._start())
+            await asyncio.wait([starting])
+            if not starting.cancelled():
+                return starting.result()
+            if self.status == "idle":
+                raise ServiceFailure("the service was stopped while it started")
+        return self._connection
+
+    async def request(
+        self,
+        method: str,
+        params: JsonObject,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+        caller: str = "owner",
+    ) -> JsonObject:
+        connection = self._connection or await self.connect()
+        self._calls[connection] = self._calls.get(connection, 0) + 1
+        try:
+            return await connection.request(method, params, timeout or self.timeout, on_progress, caller)
+        finally:
+            self.last_call_at = time.monotonic()
+            self._calls[connection] -= 1
+            if not self._calls[connection]:
+                del self._calls[connection]
+                if connection in self._retired:
+                    self._close_soon(connection)
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: JsonObject,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+        caller: str = "owner",
+    ) -> JsonObject:
+        """The tool's result, which always has `content` and `isError`."""
+        params = {"name": name, "arguments": arguments}
+        result = reduce_result(await self.request("tools/call", params, timeout, on_progress, caller))
+        if tool := self.tools.get(name):
+            check_output(tool, result)
+        return result
+
+    def retire(self) -> None:
+        """Let the calls under way end, then stop. The next call starts the service afresh."""
+        connection, self._connection = self._connection, None
+        self._backoff = self._retry_at = 0.0
+        if self._starting:
+            self._starting.cancel()  # its callers start again, with the new code
+            return
+        if connection in self._calls:
+            self._retired.add(connection)
+        elif connection:
+            self._close_soon(connection)
+        self._set_status("idle")
+
+    async def stop(self) -> None:
+        """Stop now, failing the calls under way."""
+        starting = self._starting
+        self.retire()
+        self._set_status("idle")
+        for connection in list(self._retired):
+            self._close_soon(connection)
+        await asyncio.gather(*self._chores, *([starting] if starting else []), return_exceptions=True)
+
+    def log(self, text: str) -> None:
+        self.log_text = (self.log_text + text)[-LOG_CHARACTERS:]
+        self._log_of_this_start = (self._log_of_this_start + text)[-QUOTED_LOG_CHARACTERS:]
+        self._tell("log", {})
+
+    def notified(self, method: str, params: JsonObject) -> None:
+        if method == "notifications/message":
+            self.log(f"[{params.get('level', 'info')}] {params.get('data')}\n")
+        elif method == "notifications/tools/list_changed" and not self._are_tools_stale:
+            self._are_tools_stale = True
+            if self._connection:
+                self._keep(asyncio.create_task(self._refresh_tools(self._connection)))
+        self._tell(method, params)
+
+    def lost(self, reason: str) -> None:
+        if connection := self._connection:
+            self._connection = None
+            self._close_soon(connection)
+            if time.time() - (self.started_at or 0) > STABLE_SECONDS:
+                self._backoff = 0.0
+            self.log(f"[panelhost] {reason}\n")
+            self._fail(reason)
+
+    async def _start(self) -> Connection:
+        self._set_status("starting")
+        connection = None
+        observer = _ObserverOfOneStart(self)
+        try:
+            await asyncio.sleep(self._retry_at - time.monotonic())
+            self._log_of_this_start = ""
+            observer.connection = connection = await self.launch.connect(observer)
+            await self._list_tools(connection)
+            if observer.loss:
+                raise ServiceFailure(observer.loss)
+        except BaseException as error:
+            if connection:
+                self._close_soon(connection)
+            if not isinstance(error, Exception):
+                raise
+            quoted = self._log_of_this_start.strip()
+            self._fail(f"it could not start: {error}" + (f"\n{quoted}" if quoted else ""))
+            raise ServiceFailure(self.last_error, getattr(error, "details", None)) from None
+        finally:
+            self._starting = None
+        self._connection, self.started_at, self.last_error = connection, time.time(), ""
+        if self._are_tools_stale:
+            self._keep(asyncio.create_task(self._refresh_tools(connection)))
+        self._set_status("running")
+        return connection
+
+    async def _list_tools(self, connection: Connection) -> None:
+        self._are_tools_stale = False
+        tools: dict[str, JsonObject] = {}
+        params: JsonObject = {}
+        cursors = []
+        offers_only_other_things = "tools" not in connection.capabilities and "resources" in connection.capabilities
+        for _ in range(0 if offers_only_other_things else MAX_TOOL_PAGES):
+            page = await connection.request("tools/list", params, DEFAULT_TIMEOUT_SECONDS, None, "owner")
+            listed = page.get("tools")
+            for tool in listed if isinstance(listed, list) else []:
+                if isinstance(tool, dict) and isinstance(tool.get("name"), str):
+                    tools[tool["name"]] = tool
+            if not (cursor := page.get("nextCursor")) or cursor in cursors:
+                break
+            cursors.append(cursor)
+            params = {"cursor": cursor}
+        self.tools = tools
+        self._tell("tools", {})
+
+    async def _refresh_tools(self, connection: Connection) -> None:
+        with contextlib.suppress(ServiceFailure):
+            await self._list_tools(connection)
+
+    def _fail(self, reason: str) -> None:
+        self.last_error = reason
+        self._retry_at = time.monotonic() + self._backoff
+        self._backoff = min(max(self._backoff * 2, FIRST_BACKOFF_SECONDS), MAX_BACKOFF_SECONDS)
+        self._set_status("failed")
+
+    def _close_soon(self, connection: Connection) -> None:
+        self._retired.discard(connection)
+        self._keep(asyncio.create_task(connection.close()))
+
+    def _keep(self, chore: asyncio.Task[None]) -> None:
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+
+    def _set_status(self, status: Status) -> None:
+        self.status = status
+        self._tell("status", {"status": status})
+
+    def _tell(self, event: str, params: JsonObject) -> None:
+        for listener in list(self.listeners):
+            listener(event, params)
+
+
+class _ObserverOfOneStart:
+    """Keeps the end of a retired connection from being taken for the end of its successor."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.connection: Connection | None = None
+        self.loss = ""
+
+    def log(self, text: str) -> None:
+        self._service.log(text)
+
+    def notified(self, method: str, params: JsonObject) -> None:
+        self._service.notified(method, params)
+
+    def lost(self, reason: str) -> None:
+        self.loss = reason
+        if self.connection is self._service._connection:
+            self._service.lost(reason)

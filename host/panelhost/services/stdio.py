@@ -1,0 +1,203 @@
+"""MCP over a child process's standard streams.
+
+The `mcp` SDK is not used here: importing it would hold up the first call by half a second and double the host's
+memory, and its transport stops at a stray line of output.
+"""
+
+import asyncio
+import itertools
+from dataclasses import dataclass
+from typing import Any, cast
+
+from panelhost import wire
+from panelhost.errors import HostError
+from panelhost.services.connection import (
+    CLIENT_EXTENSIONS,
+    CLIENT_INFO,
+    Observer,
+    OnProgress,
+    ServiceFailure,
+    connection_closed,
+    protocol_error,
+    timed_out,
+)
+from panelhost.services.framing import LineReader, Unreadable
+from panelhost.services.process import ProcessGroup
+from panelhost.wire import JsonObject
+
+PROTOCOL_VERSION = "2025-11-25"
+START_SECONDS = 60.0
+LAST_OUTPUT_SECONDS = 0.2
+
+
+@dataclass(slots=True)
+class Pending:
+    reply: asyncio.Future[JsonObject]
+    on_progress: OnProgress | None
+
+
+class StdioConnection(asyncio.SubprocessProtocol):
+    def __init__(self, observer: Observer) -> None:
+        self.capabilities: JsonObject = {}
+        self._observer = observer
+        self._loop = asyncio.get_running_loop()
+        self._ids = itertools.count(1)
+        self._pending: dict[int, Pending] = {}
+        self._outgoing: list[bytes] = []
+        self._reader = LineReader()
+        self._exited = asyncio.Event()
+        self._is_open = True
+        self._is_ready = False
+        self._ending: asyncio.Task[None] | None = None
+
+    async def initialize(self) -> None:
+        params = {
+            "protocolVersion": PROTOCOL_VERSION,
+            "capabilities": {"extensions": CLIENT_EXTENSIONS},
+            "clientInfo": CLIENT_INFO,
+        }
+        try:
+            capabilities = (await self.request("initialize", params, START_SECONDS, None, "")).get("capabilities")
+        except BaseException as error:
+            has_exited = self._exited.is_set()
+            await self.close()
+            if has_exited and isinstance(error, ServiceFailure):
+                raise ServiceFailure(self._exit_reason()) from None
+            raise
+        self.capabilities = capabilities if isinstance(capabilities, dict) else {}
+        self._send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        self._is_ready = True
+
+    async def request(
+        self, method: str, params: JsonObject, timeout: float, on_progress: OnProgress | None, caller: str
+    ) -> JsonObject:
+        if not self._is_open:
+            raise connection_closed()
+        request_id = next(self._ids)
+        if on_progress:
+            params = {**params, "_meta": {"progressToken": request_id}}
+        self._send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+        reply = self._loop.create_future()
+        self._pending[request_id] = Pending(reply, on_progress)
+        timer = self._loop.call_later(timeout, self._time_out, request_id)
+        try:
+            return cast(JsonObject, await reply)
+        finally:
+            timer.cancel()
+            if self._pending.pop(request_id, None):
+                self._cancel_at_server(request_id, "The caller cancelled it.")
+
+    async def close(self) -> None:
+        self._is_ready = False
+        self._flush()
+        await asyncio.shield(self._end())
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._group = ProcessGroup(self._transport, self._exited)
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd == 2:
+            self._observer.log(data.decode(errors="replace"))
+            return
+        for item in self._reader.feed(data):
+            if isinstance(item, dict):
+                self._receive(item)
+            elif isinstance(item, Unreadable):
+                too_large = HostError("LIMIT_EXCEEDED", f"The service answered, but {item.reason}.")
+                self._fail(item.request_id, too_large if item.is_too_large else ServiceFailure(item.reason))
+            else:
+                self._observer.log(item + "\n")
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1:
+            self._loop.call_later(LAST_OUTPUT_SECONDS, self._end)
+
+    def process_exited(self) -> None:
+        self._exited.set()
+        self._report_loss()
+        # Its last words may still be in the pipes, and a child of its own may hold them open for ever.
+        self._loop.call_later(LAST_OUTPUT_SECONDS, self._end)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end()
+
+    def _end(self) -> asyncio.Task[None]:
+        if self._ending is None:
+            self._report_loss()
+            self._is_open = False
+            for request_id in list(self._pending):
+                self._fail(request_id, connection_closed())
+            self._ending = self._loop.create_task(self._group.end())
+        return self._ending
+
+    def _report_loss(self) -> None:
+        if self._is_ready:
+            self._is_ready = False
+            self._observer.lost(self._exit_reason())
+
+    def _exit_reason(self) -> str:
+        code = self._transport.get_returncode()
+        if code is None:
+            return "the process closed its output"
+        return f"the process was ended by signal {-code}" if code < 0 else f"the process exited with code {code}"
+
+    def _receive(self, message: JsonObject) -> None:
+        if "method" in message:
+            self._receive_request(message)
+        elif (error := message.get("error")) is not None:
+            error = error if isinstance(error, dict) else {"message": error}
+            failure = protocol_error(error.get("code", -32603), error.get("message", ""), error.get("data"))
+            self._fail(message.get("id"), failure)
+        elif not isinstance(result := message.get("result"), dict):
+            self._fail(message.get("id"), ServiceFailure("its reply has no result object"))
+        elif reply := self._take(message.get("id")):
+            reply.set_result(result)
+
+    def _receive_request(self, message: JsonObject) -> None:
+        method, params = str(message["method"]), message.get("params")
+        params = params if isinstance(params, dict) else {}
+        if message.get("id") is not None:
+            unknown = {"error": {"code": -32601, "message": f"Method not found: {method}"}}
+            self._send({"jsonrpc": "2.0", "id": message["id"], **({"result": {}} if method == "ping" else unknown)})
+        elif method != "notifications/progress":
+            self._observer.notified(method, params)
+        elif (pending := self._pending.get(_as_id(params.get("progressToken")))) and pending.on_progress:
+            pending.on_progress({key: params.get(key) for key in ("progress", "total", "message")})
+
+    def _take(self, request_id: Any) -> asyncio.Future[JsonObject] | None:
+        pending = self._pending.pop(_as_id(request_id), None)
+        return pending.reply if pending and not pending.reply.done() else None
+
+    def _fail(self, request_id: Any, error: Exception) -> None:
+        if reply := self._take(request_id):
+            reply.set_exception(error)
+
+    def _time_out(self, request_id: int) -> None:
+        self._fail(request_id, timed_out())
+        self._cancel_at_server(request_id, "The request timed out.")
+
+    def _cancel_at_server(self, request_id: int, reason: str) -> None:
+        if self._is_ready:  # the protocol forbids cancelling `initialize`
+            params = {"requestId": request_id, "reason": reason}
+            self._send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
+
+    def _send(self, message: JsonObject) -> None:
+        line = wire.dumps(message)
+        if not self._outgoing:
+            self._loop.call_soon(self._flush)
+        self._outgoing += (line, b"\n")
+
+    def _flush(self) -> None:
+        if self._outgoing and not self._stdin.is_closing():
+            self._stdin.write(b"".join(self._outgoing))
+        self._outgoing.clear()
+
+
+def _as_id(value: Any) -> int:
+    """Some servers echo an id as a string. Ours start at 1, so 0 matches no call."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 19:
+        return int(value)
+    return value if isinstance(value, int) else 0

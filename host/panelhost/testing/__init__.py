@@ -1,0 +1,1 @@
+"""Test a panel app in a real browser, against a real host."""

@@ -1,0 +1,1 @@
+"""Routes, sign-in, and the documents that frames load."""
