@@ -1,0 +1,44 @@
+"""The `ApprovalRequest` row that stands for an effect while it waits, and records how it ended."""
+
+from panelhost.fold.effects import steps
+from panelhost.fold.intents import Approval
+from panelhost.fold.ontology import REQUESTS, Ontology
+from panelhost.fold.world import Operation
+from panelhost.wire import JsonObject
+
+WAITING_EFFECTS = 100
+
+
+def approval_needed(effect: JsonObject, ontology: Ontology) -> Approval | None:
+    """A batch waits if any of its steps would, for as long as the least patient of them."""
+    intents = (ontology.intents.get(step["intent_id"]) for step in steps(effect))
+    needs = [intent.approval for intent in intents if intent and intent.approval]
+    return min(needs, key=lambda need: need.timeout_ms, default=None)
+
+
+def opening(effect: JsonObject, approval: Approval, now: int) -> Operation:
+    request = {
+        "id": effect["id"],
+        "intentId": effect["intent_id"],
+        "params": effect.get("params", effect["context"]),
+        "rowId": effect["context"].get("id"),
+        "proposedBy": effect["actor"],
+        "fromRole": list(approval.from_role),
+        "status": "pending",
+        "createdAt": now,
+        "expiresAt": now + approval.timeout_ms,
+    }
+    return ["add", REQUESTS, effect["id"], request]
+
+
+def closing(effect: JsonObject, status: str, decided_by: str | None, reason: str | None = None) -> Operation:
+    return ["merge", REQUESTS, effect["id"], {"status": status, "decidedBy": decided_by, "reason": reason}]
+
+
+def pending_answer(request: JsonObject) -> JsonObject:
+    return {
+        "status": "pending_approval",
+        "approvalRequestId": request["id"],
+        "fromRole": request["fromRole"],
+        "expiresAt": request["expiresAt"],
+    }

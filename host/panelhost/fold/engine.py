@@ -1,0 +1,254 @@
+"""The log, the world that it folds into, and the way of an effect from proposed to confirmed or rejected."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from panelhost.errors import HostError
+from panelhost.fold import approvals
+from panelhost.fold.effects import Refusal, as_stored, invalid, normalize, perform, steps
+from panelhost.fold.history import net_changes
+from panelhost.fold.judge import Judge
+from panelhost.fold.ontology import REQUESTS, Ontology
+from panelhost.fold.world import Change, Draft, Operation, Row, World
+from panelhost.store.effects import EffectLog, Entry
+from panelhost.wire import JsonObject
+
+IN_MEMORY = ":memory:"
+
+Listener = Callable[[list[Change]], None]
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Engine:
+    """Safe for several threads, and several processes may share its file.
+
+    An effect is judged while this engine alone holds the log and has read all of it. The world then changes only by
+    reading back what was committed, so it never holds what the disk does not.
+    """
+
+    def __init__(self, ontology: Ontology, data: Path | str = IN_MEMORY, clock: Callable[[], int] = wall_clock) -> None:
+        ontology.verify_expressions()
+        self.ontology = ontology
+        self.log = EffectLog(data)
+        self.listeners: set[Listener] = set()
+        self.position = 0
+        self._clock = clock
+        self._lock = threading.RLock()
+        self._world = World()
+        self._waiting: dict[str, JsonObject] = {}
+        self._last_at = 0
+        for entry in self.log.after(0):
+            self._fold(entry)
+        self._judge = Judge(ontology, self._world)
+
+    def close(self) -> None:
+        with self._lock:
+            self.log.close()
+
+    def seed(self, effects: Iterable[JsonObject]) -> None:
+        """Confirm, unjudged and all at once, those of `load_seed`'s effects that the log has never held."""
+        with self._writing():
+            draft, at, now = Draft(self._world), self._last_at, self._now()
+            for effect in effects:
+                if self.log.effect(effect["id"]):
+                    continue
+                at = min(max(effect.get("created_at") or now, at), now)
+                effect = {**effect, "created_at": effect.get("created_at") or at, "resolved_at": at}
+                trial = Draft(draft)
+                try:
+                    for step in steps(effect):
+                        perform(step, trial, self.ontology)
+                except Refusal as refusal:
+                    self.log.append(at, {**effect, "status": "rejected", "reason": str(refusal)}, [])
+                    continue
+                for operation in trial.operations:
+                    draft.apply(operation)
+                self.log.append(at, {**effect, "status": "confirmed"}, trial.operations)
+
+    def submit(self, effect: JsonObject, actor: str = "engine", role: str | None = None) -> JsonObject:
+        """The answer's `status` is confirmed, rejected, pending_approval, or proposed while its parent is open."""
+        effect = normalize(as_stored(effect), self.ontology.version)
+        with self._lock:
+            self.refresh()
+            with self._writing():
+                if effect.get("id") and self.log.effect(effect["id"]):
+                    raise invalid(f'The log holds an effect "{effect["id"]}" already.')
+                stamps = {"id": effect.get("id") or str(uuid.uuid4()), "created_at": self._now()}
+                answer = self._advance({**effect, **stamps, "actor": actor, "role": role})
+            return self._with_descendants(answer)
+
+    def approve(self, request_id: str, approver: str) -> JsonObject:
+        """The effect is judged again, by today's world and today's ontology."""
+        with self._lock:
+            self.refresh()
+            with self._writing():
+                effect = self._open_request(request_id)
+                if approver == effect["actor"]:
+                    raise HostError("SELF_APPROVAL", f'"{approver}" proposed this, so someone else must approve it.')
+                try:
+                    for step in steps(effect):
+                        if step["intent_id"] and step["intent_id"] not in self.ontology.intents:
+                            raise Refusal(f'intent-not-found: the ontology no longer has "{step["intent_id"]}"')
+                    draft, warnings = self._judge.try_out(effect)
+                except Refusal as refusal:
+                    answer = self._reject(effect, refusal, approvals.closing(effect, "failed", approver, str(refusal)))
+                else:
+                    operations = [*draft.operations, approvals.closing(effect, "approved", approver)]
+                    answer = self._confirm({**effect, "approved_by": approver}, operations, warnings)
+            return self._with_descendants(answer)
+
+    def reject(self, request_id: str, approver: str, reason: str = "") -> JsonObject:
+        with self._lock:
+            self.refresh()
+            with self._writing():
+                effect = self._open_request(request_id)
+                refusal = Refusal(f"rejected by {approver}{reason and f': {reason}'}")
+                answer = self._reject(effect, refusal, approvals.closing(effect, "rejected", approver, reason or None))
+            return self._with_descendants(answer)
+
+    def pending(self) -> list[Row]:
+        with self._lock:
+            self.refresh()
+            return self._requests()
+
+    def refresh(self) -> None:
+        """Read what other processes wrote, expire what is overdue, and finish a cascade that a crash cut short."""
+        with self._lock:
+            self._catch_up()
+            if self._overdue():
+                with self._writing():
+                    for request in self._overdue():
+                        effect, refusal = self._waiting[request["id"]], Refusal("expired: nobody answered in time")
+                        self._reject(effect, refusal, approvals.closing(effect, "expired", None))
+            self._release_children()
+
+    @contextmanager
+    def reading(self, at: int | None = None, position: int | None = None) -> Iterator[World]:
+        """The world now, at a time, or after an entry of the log. Use it inside the block only."""
+        with self._lock:
+            self.refresh()
+            position = position if at is None else self.log.position_at(at)
+            is_past = position is not None and position < self.position
+            yield World(self.log.operations(0, position or 0)) if is_past else self._world
+
+    def world(self, at: int | None = None) -> dict[str, list[Row]]:
+        with self.reading(at) as world:
+            return {collection: list(table.values()) for collection, table in world.tables.items()}
+
+    def changes(self, start: int, end: int) -> list[Change]:
+        with self.reading():
+            first, last = self.log.position_at(start), self.log.position_at(end)
+            return net_changes(World(self.log.operations(0, first)), self.log.operations(first, last))
+
+    def _advance(self, effect: JsonObject) -> JsonObject:
+        if parent_id := effect.get("parent_id"):
+            parent = self.log.effect(parent_id)
+            if not parent or parent["status"] == "proposed":
+                return {"status": "proposed", "effect": self._hold(effect)}
+            if parent["status"] == "rejected":
+                return self._reject(effect, Refusal(f"cascade: its parent {parent_id} was rejected"))
+        try:
+            draft, warnings = self._judge.try_out(effect)
+        except Refusal as refusal:
+            return self._reject(effect, refusal)
+        if not (approval := approvals.approval_needed(effect, self.ontology)):
+            return self._confirm(effect, draft.operations, warnings)
+        opening = approvals.opening(effect, approval, self._now())
+        for request in () if parent_id or "params" not in effect else self._requests():
+            if all(request[key] == opening[3][key] for key in ("intentId", "params", "proposedBy")):
+                return approvals.pending_answer(request)  # a second click asks the owner nothing new
+        self._hold(effect, opening)
+        return approvals.pending_answer(opening[3])
+
+    def _hold(self, effect: JsonObject, *operations: Operation) -> JsonObject:
+        held = sum(other["actor"] == effect["actor"] for other in self._waiting.values())
+        if held >= approvals.WAITING_EFFECTS and effect["id"] not in self._waiting:
+            raise HostError("LIMIT_EXCEEDED", f'"{effect["actor"]}" has {held} writes waiting, which is the limit.')
+        self.log.append(self._now(), effect := {**effect, "status": "proposed"}, list(operations))
+        return effect
+
+    def _confirm(self, effect: JsonObject, operations: list[Operation], warnings: list[JsonObject]) -> JsonObject:
+        effect = self._resolve({**effect, "status": "confirmed"}, operations)
+        return {"status": "confirmed", "effect": effect, **({"warnings": warnings} if warnings else {})}
+
+    def _reject(self, effect: JsonObject, refusal: Refusal, *operations: Operation) -> JsonObject:
+        effect = self._resolve({**effect, "status": "rejected", "reason": str(refusal)}, list(operations))
+        return {"status": "rejected", "reason": str(refusal), "effect": effect, **refusal.extras}
+
+    def _resolve(self, effect: JsonObject, operations: list[Operation]) -> JsonObject:
+        effect["resolved_at"] = self._now() if effect["id"] in self._waiting else effect["created_at"]
+        self.log.append(effect["resolved_at"], effect, operations)
+        return effect
+
+    def _with_descendants(self, answer: JsonObject) -> JsonObject:
+        released = self._release_children()
+        if answer["status"] == "rejected":
+            return {**answer, "cascaded": [effect["id"] for effect in released if effect["status"] == "rejected"]}
+        confirmed = [effect for effect in released if effect["status"] == "confirmed"]
+        return {**answer, **({"descendants": confirmed} if confirmed else {})}
+
+    def _release_children(self) -> list[JsonObject]:
+        """Move on the effects whose parents are decided, each followed by its own descendants."""
+        released: list[JsonObject] = []
+        while self._next_child():
+            with self._writing():
+                if (child := self._next_child()) and "effect" in (answer := self._advance(child)):
+                    released.append(answer["effect"])
+        return released
+
+    def _next_child(self) -> JsonObject | None:
+        ready = [
+            (position, effect)
+            for effect_id, effect in self._waiting.items()
+            if not self._world.get(REQUESTS, effect_id)
+            and effect["parent_id"] not in self._waiting
+            and (position := self.log.position_of(effect["parent_id"]))
+        ]
+        return max(ready, key=lambda pair: pair[0])[1] if ready else None
+
+    def _requests(self) -> list[Row]:
+        return [request for effect_id in self._waiting if (request := self._world.get(REQUESTS, effect_id))]
+
+    def _overdue(self) -> list[Row]:
+        return [request for request in self._requests() if request["expiresAt"] <= self._clock()]
+
+    def _open_request(self, request_id: str) -> JsonObject:
+        if not (request := self._world.get(REQUESTS, request_id)):
+            raise HostError("APPROVAL_NOT_FOUND", f'There is no approval request "{request_id}".')
+        if request["status"] != "pending":
+            raise HostError("APPROVAL_CLOSED", f"The request is closed: {request['status']}.", request)
+        return self._waiting[request_id]
+
+    def _now(self) -> int:
+        """The log's times never go back, even if the clock does."""
+        return max(self._clock(), self._last_at)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock:
+            with self.log.writing():
+                self._catch_up()
+                yield
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if entries := list(self.log.after(self.position)):
+            changes = [change for entry in entries for change in self._fold(entry)]
+            self._judge.note(changes)
+            for listener in list(self.listeners):
+                listener(changes)
+
+    def _fold(self, entry: Entry) -> list[Change]:
+        self.position, self._last_at = entry.position, entry.at
+        if entry.waiting_effect:
+            self._waiting[entry.effect_id] = entry.waiting_effect
+        else:
+            self._waiting.pop(entry.effect_id, None)
+        return [self._world.apply(operation) for operation in entry.operations]

@@ -1,0 +1,109 @@
+"""A Fold service's log. An effect gets one more entry each time its status changes; no entry is ever altered."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from panelhost import wire
+from panelhost.errors import HostError
+from panelhost.store.database import open_database
+from panelhost.wire import JsonObject
+
+# An entry keeps the operations that its effect came to, so that no edit of the ontology changes what the log means.
+MIGRATIONS = [
+    """
+    CREATE TABLE log (
+        position INTEGER PRIMARY KEY,
+        at INTEGER NOT NULL,
+        effect_id TEXT NOT NULL,
+        status TEXT NOT NULL,
+        operations BLOB NOT NULL,
+        effect BLOB NOT NULL
+    );
+    CREATE INDEX log_by_effect ON log (effect_id);
+    CREATE INDEX log_by_time ON log (at);
+    CREATE TRIGGER log_is_not_edited BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
+    CREATE TRIGGER log_is_not_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'the log only grows'); END
+    """
+]
+
+
+class Entry(NamedTuple):
+    position: int
+    at: int
+    effect_id: str
+    operations: list[Any]
+    waiting_effect: JsonObject | None
+
+
+class EffectLog:
+    """Several processes may share one. It is not for several threads at once."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = path
+        self._database = open_database(path, MIGRATIONS)
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keeps every other writer out. What was appended is on disk when the block ends."""
+        with self._failures(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield
+
+    def append(self, at: int, effect: JsonObject, operations: list[Any]) -> None:
+        self._database.execute(
+            "INSERT INTO log (at, effect_id, status, operations, effect) VALUES (?, ?, ?, ?, ?)",
+            (at, effect["id"], effect["status"], wire.dumps(operations), wire.dumps(effect)),
+        )
+
+    def after(self, position: int) -> Iterator[Entry]:
+        for number, at, effect_id, operations, waiting in self._select(
+            "SELECT position, at, effect_id, operations, CASE status WHEN 'proposed' THEN effect END "
+            "FROM log WHERE position > ? ORDER BY position",
+            position,
+        ):
+            yield Entry(number, at, effect_id, wire.loads(operations), waiting and wire.loads(waiting))
+
+    def operations(self, after: int, through: int) -> Iterator[Any]:
+        query = "SELECT operations FROM log WHERE position > ? AND position <= ? ORDER BY position"
+        for (operations,) in self._select(query, after, through):
+            yield from wire.loads(operations)
+
+    def position_at(self, time: int) -> int:
+        query = "SELECT position FROM log WHERE at <= ? ORDER BY at DESC, position DESC LIMIT 1"
+        return next((int(position) for (position,) in self._select(query, time)), 0)
+
+    def position_of(self, effect_id: str) -> int:
+        """Of the effect's last entry, or 0."""
+        return max(
+            (position for (position,) in self._select("SELECT position FROM log WHERE effect_id = ?", effect_id)),
+            default=0,
+        )
+
+    def effect(self, effect_id: str) -> JsonObject | None:
+        query = "SELECT effect FROM log WHERE effect_id = ? ORDER BY position DESC LIMIT 1"
+        return next((wire.loads(effect) for (effect,) in self._select(query, effect_id)), None)
+
+    def latest(self, through: int, limit: int) -> list[JsonObject]:
+        """Entries for a person to read, newest first."""
+        query = "SELECT position, at, operations, effect FROM log WHERE position <= ? ORDER BY position DESC LIMIT ?"
+        return [
+            {"position": position, "at": at, "operations": wire.loads(operations), "effect": wire.loads(effect)}
+            for position, at, operations, effect in self._select(query, through, limit)
+        ]
+
+    def _select(self, query: str, *values: object) -> Iterator[Any]:
+        with self._failures():
+            yield from self._database.execute(query, values)
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise HostError("STORAGE_FAILED", f"{self.path} cannot be used: {error}.") from None
