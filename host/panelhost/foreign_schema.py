@@ -9,7 +9,10 @@ PATTERN_BACKTRACK_LIMIT = 100_000
 
 
 class ForeignSchema:
-    """It fetches no `$ref`, and no pattern backtracks without bound. Raises ValueError for an unusable schema."""
+    """It fetches no `$ref`, and no pattern backtracks without bound. Raises ValueError for an unusable schema.
+
+    References and patterns can still multiply the work, so what an app supplies goes through `SchemaChecker`.
+    """
 
     def __init__(self, schema: JsonObject) -> None:
         try:

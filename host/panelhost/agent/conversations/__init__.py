@@ -1,0 +1,1 @@
+"""Lasting conversations between apps and the agent. Each app has its own sessions, and the owner sees all."""

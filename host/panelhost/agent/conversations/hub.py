@@ -1,0 +1,240 @@
+"""All sessions of a workspace, and the queue of runs in each."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from panelhost.agent.conversations.parts import Attachments, plain_text
+from panelhost.agent.conversations.records import Entry, Run, new_id
+from panelhost.agent.conversations.runner import INTERRUPTED, Equipment, Runner, Workshop, leave_queue
+from panelhost.agent.conversations.session import Listener, Session, SessionState
+from panelhost.agent.conversations.spending import Spending
+from panelhost.agent.settings import load_settings
+from panelhost.errors import HostError
+from panelhost.store.conversations import ConversationStore
+from panelhost.store.uploads import UploadStore
+from panelhost.wire import JsonObject
+
+MAX_SESSIONS_PER_APP = 10_000
+MAX_QUEUED_RUNS = 100
+LABEL_CHARACTERS = 72
+
+# Runs under the session's lock before a run is accepted. It may refuse, or say how many messages the session keeps.
+Precondition = Callable[[Session], Awaitable[int | None]]
+
+
+def peer_session_id(app: str, peer_id: str) -> str:
+    digest = hashlib.sha256(f"panel-app:{app}\0{peer_id}".encode(errors="replace")).hexdigest()
+    return f"agent-peer-{digest[:32]}"
+
+
+class Conversations:
+    """A session's id is unique only within its app, so that no app can reach, or squat on, another's."""
+
+    def __init__(self, workspace: Path, data: Path, equip: Callable[[Session], Awaitable[Equipment]]) -> None:
+        self.listeners: set[Listener] = set()
+        self.store = ConversationStore(data / "conversations.db")
+        self.workshop = Workshop(workspace, UploadStore(data / "uploads.db"), equip)
+        self.spending = Spending(self.store)
+        self._sessions: defaultdict[str, dict[str, Session]] = defaultdict(dict)
+        self._runners: dict[Session, Runner] = {}
+        self._drivers: set[asyncio.Task[None]] = set()
+        self._opening = asyncio.Lock()
+        self._is_open = False
+        self._is_closing = False
+
+    async def open(self) -> None:
+        """Load the sessions, and end the runs that a crash left open. Only the first call does anything."""
+        async with self._opening:
+            if self._is_open:
+                return
+            by_key = {body["key"]: self._add(SessionState(**body)) for body in await self.store.sessions()}
+            await self.spending.load()
+            for key, body in await self.store.open_runs():
+                await self._end_interrupted(by_key[key], Run(**body))
+            self._is_open = True
+
+    async def close(self) -> None:
+        self._is_closing = True
+        for runner in self._runners.values():
+            runner.stop(error=INTERRUPTED)
+        await asyncio.gather(*self._drivers)
+        await self.workshop.close()
+        await self.store.close()
+
+    def sessions(self, app: str | None = None) -> list[Session]:
+        """Latest activity first."""
+        groups = self._sessions.values() if app is None else [self._sessions[app]]
+        found = [session for group in groups for session in group.values()]
+        return sorted(found, key=lambda session: session.state.updated_at)[::-1]
+
+    def get(self, app: str, session_id: str) -> Session:
+        if session := self._sessions[app].get(session_id):
+            return session
+        raise HostError("NOT_FOUND", f"ncp session not found: {session_id}")
+
+    async def create(self, app: str, session_id: str | None, metadata: JsonObject) -> Session:
+        if session_id in self._sessions[app]:
+            raise HostError("SESSION_EXISTS", f"session already exists: {session_id}")
+        session = self._new(app, session_id, None, metadata)
+        try:
+            await session.save()
+        except HostError:
+            self._remove(session)
+            raise
+        session.publish_summary()
+        return session
+
+    async def send(
+        self,
+        app: str,
+        run: Run,
+        session_id: str | None = None,
+        peer_id: str | None = None,
+        metadata: JsonObject | None = None,
+        precondition: Precondition | None = None,
+        prefers_steering: bool = False,
+    ) -> tuple[Session, Run]:
+        """Accept a run, in a session that is made if need be. On return it is on disk, and started or queued."""
+        assert run.question
+        settings = load_settings()
+        self.workshop.provider(settings).open()
+        uploads = await Attachments(self.workshop.uploads, app).check(run.question["parts"])
+        session_id = peer_session_id(app, peer_id) if peer_id else session_id
+        if not (session := self._sessions[app].get(session_id or "")):
+            self.spending.check(app, settings)
+            session = self._new(app, session_id, peer_id, metadata or {})
+        async with session.lock:
+            if session.is_deleted:
+                raise HostError("NOT_FOUND", f"ncp session not found: {session.state.id}")
+            if run.token and (earlier := await self.store.find_run(session.state.key, run.token)):
+                return session, Run(**earlier)
+            kept = await precondition(session) if precondition else None
+            if len(session.queue) >= MAX_QUEUED_RUNS:
+                raise HostError("LIMIT_EXCEEDED", f"A session queues at most {MAX_QUEUED_RUNS} runs.")
+            if uploads:
+                await self.workshop.uploads.use(uploads, session.state.key)
+            self.spending.check(app, settings)
+            if prefers_steering and session.active and session.active.schema is None:
+                run.steers = session.active.id
+            await self._accept(session, run, kept)
+        return session, run
+
+    async def cancel(self, session: Session, run_id: str | None = None, reason: JsonObject | None = None) -> bool:
+        """Stop a run, by default the active one, and wait for its end. False if there is no such run."""
+        if (active := session.active) and run_id in (None, active.id):
+            self._runners[session].stop(reason)
+            await active.ended.wait()
+            return True
+        if queued := next((run for run in session.queue if run.id == run_id), None):
+            leave_queue(session, queued, "canceled")
+            await session.save()
+        return queued is not None
+
+    def respond(self, session: Session, request_id: str, answer: JsonObject) -> None:
+        if not (session in self._runners and self._runners[session].respond(request_id, answer)):
+            raise HostError("ACTION_NOT_PENDING", f"No action {request_id} is waiting for an answer.")
+
+    async def delete(self, session: Session) -> None:
+        async with session.lock:
+            if session.is_deleted:
+                return
+            await self.stop(session)
+            session.is_deleted = True
+            try:
+                await self.store.delete(session.state.key)
+            except HostError:
+                session.is_deleted = False
+                raise
+            self._remove(session)
+            session.publish("session.deleted")
+            await self.workshop.uploads.release(session.state.key)
+
+    async def stop(self, session: Session) -> None:
+        """Cancel the active run and all that are queued."""
+        for run in list(session.queue):
+            leave_queue(session, run, "canceled")
+        await self.cancel(session)
+
+    async def delete_app(self, app: str) -> None:
+        for session in self.sessions(app):
+            await self.delete(session)
+        await self.workshop.uploads.delete_all(app)
+
+    def _add(self, state: SessionState) -> Session:
+        session = self._sessions[state.app][state.id] = Session(state, self.store, self.listeners)
+        return session
+
+    def _new(self, app: str, session_id: str | None, peer_id: str | None, metadata: JsonObject) -> Session:
+        if len(self._sessions[app]) >= MAX_SESSIONS_PER_APP:
+            message = f"An app may have {MAX_SESSIONS_PER_APP} sessions. The owner can delete some."
+            raise HostError("LIMIT_EXCEEDED", message)
+        return self._add(SessionState(app, session_id or new_id("session"), peer_id, metadata))
+
+    def _remove(self, session: Session) -> None:
+        session.is_deleted = True
+        self._sessions[session.state.app].pop(session.state.id, None)
+
+    async def _accept(self, session: Session, run: Run, kept: int | None) -> None:
+        """The caller may be cancelled at any time, but a run that reaches the disk must also be started."""
+        accepting = asyncio.create_task(self._store_and_start(session, run, kept))
+        try:
+            await asyncio.shield(accepting)
+        except asyncio.CancelledError:
+            await asyncio.gather(accepting, return_exceptions=True)
+            raise
+
+    async def _store_and_start(self, session: Session, run: Run, kept: int | None) -> None:
+        state, question = session.state, run.question
+        assert question
+        count, context, state.attached_context = state.message_count, state.attached_context, {}
+        question["sessionId"] = state.id
+        if context:
+            question.setdefault("metadata", {})["modelContext"] = [part for parts in context.values() for part in parts]
+        if kept is not None:
+            session.resize(kept)
+        self.spending.count(state.app, run.accepted_at)
+        session.mark(run)
+        try:
+            await session.save()
+        except HostError:
+            session.forget(run)
+            self.spending.refund(state.app, run.accepted_at)
+            state.attached_context = context | state.attached_context
+            if kept is not None:
+                session.resize(count)
+            raise
+        if not state.metadata.get("label") and (label := " ".join(plain_text(question["parts"])[:1000].split())):
+            state.metadata = {**state.metadata, "label": label[:LABEL_CHARACTERS]}
+            session.publish("session.labeled", metadata=state.metadata)
+        session.publish("turn.accepted", run)
+        if session.is_busy:
+            session.queue.append(run)
+            session.publish("queue.added", run, message_id=run.question_id, text=plain_text(question["parts"]))
+        else:
+            self._begin(session, run)
+
+    def _begin(self, session: Session, run: Run) -> None:
+        runner = self._runners[session] = Runner(self.workshop, session, run)
+        driver = asyncio.create_task(self._drive(session, runner, runner.start()))
+        self._drivers.add(driver)
+        driver.add_done_callback(self._drivers.discard)
+
+    async def _drive(self, session: Session, runner: Runner, work: asyncio.Task[None]) -> None:
+        await asyncio.wait([work])
+        await runner.finish()
+        del self._runners[session]
+        if session.queue and not self._is_closing:  # at the next start, those left in the queue show as interrupted
+            run = session.queue.pop(0)
+            session.publish("queue.started", run)
+            self._begin(session, run)
+
+    async def _end_interrupted(self, session: Session, run: Run) -> None:
+        """Nothing is run again by itself: a tool may have acted, and the workspace may have come from elsewhere."""
+        reply = None
+        if run.reply_position is not None:
+            reply = Entry(run.reply_position, *await self.store.entry(session.state.key, run.reply_position))
+        run.error = INTERRUPTED
+        await Runner(self.workshop, session, run, reply).finish()

@@ -1,0 +1,79 @@
+"""A session's messages, a page at a time."""
+
+import re
+
+from panelhost import wire
+from panelhost.agent.conversations.records import present
+from panelhost.agent.conversations.session import Session
+from panelhost.errors import HostError
+from panelhost.limits import MEGABYTE
+from panelhost.wire import JsonObject
+
+DEFAULT_PAGE_SIZE = 40
+MAX_PAGE_SIZE = 200
+PAGE_BYTES = 16 * MEGABYTE
+COMPACT_PAGE_BYTES = 24 * 1024
+COMPACT_MIN_MESSAGES = 5
+BULKY_TOOL_BYTES = 2048
+TOOL_PAYLOADS = ("args", "result")
+
+
+def position_at(session: Session, cursor: object) -> int:
+    match = re.fullmatch(rf"{session.state.key[:8]}-([0-9]{{1,12}})", str(cursor))
+    if not match:
+        raise HostError("INVALID_CURSOR", "The cursor is not one of this session's.")
+    return int(match[1])
+
+
+async def read_messages(session: Session, limit: int, end: int | None = None) -> tuple[int, list[JsonObject]]:
+    """The messages before `end`, and the position of the first. They are as of the moment of return."""
+    while True:
+        version, count = session.layout_version, session.state.message_count
+        stop = count if end is None else min(end, count)
+        start = max(stop - limit, 0)
+        stored = await session.store.messages(session.state.key, start, stop)
+        if version == session.layout_version:
+            break
+    live = {position: wire.loads(wire.dumps(entry.message)) for position, entry in session.live.items()}
+    return start, [message for at in range(start, stop) if (message := live.get(at) or stored.get(at))]
+
+
+async def read_page(
+    session: Session, limit: int | None = None, end: int | None = None, summary: bool = False, compact: bool = False
+) -> JsonObject:
+    start, messages = await read_messages(session, min(limit or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE), end)
+    is_compact = compact and summary and end is None
+    room, least = (COMPACT_PAGE_BYTES, COMPACT_MIN_MESSAGES) if is_compact else (PAGE_BYTES, 1)
+    first, deferred = len(messages), {}
+    for message in reversed(messages):
+        is_abridged = summary and _abridge(message)
+        room -= len(wire.dumps(message))
+        if room < 0 and len(messages) - first >= least:
+            break
+        if is_abridged:
+            deferred[message["id"]] = {"cursor": _cursor(session, start + first)}
+        first -= 1
+    start_cursor = _cursor(session, start + first) if messages else None
+    return present(
+        sessionId=session.state.id,
+        status="running" if session.is_busy else "idle",
+        messages=messages[first:],
+        total=session.state.message_count,
+        pageInfo={"startCursor": start_cursor, "hasPreviousPage": start + first > 0},
+        contextWindow=session.state.context_window,
+        deferredToolPayloads=deferred or None,
+    )
+
+
+def _cursor(session: Session, position: int) -> str:
+    return f"{session.state.key[:8]}-{position}"
+
+
+def _abridge(message: JsonObject) -> bool:
+    calls = [part for part in message["parts"] if part["type"] == "tool-invocation"]
+    bulky = [
+        (call, name) for call in calls for name in TOOL_PAYLOADS if len(wire.dumps(call.get(name))) > BULKY_TOOL_BYTES
+    ]
+    for call, name in bulky:
+        del call[name]
+    return bool(bulky)

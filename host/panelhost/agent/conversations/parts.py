@@ -1,0 +1,124 @@
+"""A user's message, from the parts that an app sends to the content that the model reads."""
+
+import base64
+import binascii
+import json
+import mimetypes
+import re
+from typing import Any
+
+from panelhost import wire
+from panelhost.agent.context import shorten
+from panelhost.errors import HostError
+from panelhost.store.uploads import Upload, UploadStore
+from panelhost.wire import JsonObject
+
+ASSET_PREFIX = "asset://store/"
+UPLOAD_REFERENCE = re.compile(r"(?:^asset://store|/-/uploads)/([0-9a-f]{32})\b")
+DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
+IMAGE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
+MAX_FILE_CHARACTERS = 200_000
+MAX_FILES_SHOWN = 20  # the newest; each is read and sent again with every turn
+
+
+def upload_id(part: JsonObject) -> str | None:
+    if part["type"] != "file":
+        return None
+    match = UPLOAD_REFERENCE.search(str(part.get("assetUri") or part.get("url") or "")[:2000])
+    return match[1] if match else None
+
+
+def plain_text(parts: list[JsonObject]) -> str:
+    return "\n\n".join(part["text"] for part in parts if part["type"] in ("text", "rich-text"))
+
+
+class Attachments:
+    """The files of one app. The host fetches no address for a message, and lets no provider fetch one."""
+
+    def __init__(self, uploads: UploadStore, app: str) -> None:
+        self._uploads = uploads
+        self._app = app
+        self._files_left = MAX_FILES_SHOWN
+
+    async def check(self, parts: list[JsonObject]) -> list[Upload]:
+        """The uploads that the parts name. Raises HostError unless each is this app's."""
+        files = [part for part in parts if part["type"] == "file"]
+        if len(files) > MAX_FILES_SHOWN:
+            raise HostError("LIMIT_EXCEEDED", f"A message may have at most {MAX_FILES_SHOWN} files.")
+        found = []
+        for part in files:
+            if not inline_file(part) and (upload_id(part) or part.get("assetUri")):
+                if not (upload := await self.upload_of(part)):
+                    raise HostError("NOT_FOUND", f"asset not found: {str(part.get('assetUri') or part['url'])[:200]}")
+                found.append(upload)
+        return found
+
+    async def upload_of(self, part: JsonObject) -> Upload | None:
+        return await self._uploads.find(self._app, wanted) if (wanted := upload_id(part)) else None
+
+    async def for_model(self, entries: list[Any]) -> list[JsonObject]:
+        """Each entry is a user's message, or the list of messages that a reply stands for."""
+        converted = [entry if isinstance(entry, list) else [await self._question(entry)] for entry in reversed(entries)]
+        return [message for messages in reversed(converted) for message in messages]
+
+    async def _question(self, message: JsonObject) -> JsonObject:
+        parts = [*message.get("metadata", {}).get("modelContext", []), *message["parts"]]
+        content = [piece for part in parts if (piece := await self._piece(part))]
+        if all(piece["type"] == "text" for piece in content):  # not every server takes a list
+            return {"role": "user", "content": "\n\n".join(piece["text"] for piece in content)}
+        return {"role": "user", "content": content}
+
+    async def _piece(self, part: JsonObject) -> JsonObject | None:
+        if part["type"] == "file":
+            return await self._file(part)
+        text = plain_text([part]) if part["type"] in ("text", "rich-text") else wire.dumps(part).decode()
+        return _text(text) if text.strip() else None
+
+    async def _file(self, part: JsonObject) -> JsonObject:
+        name = str(part.get("name") or "")
+        self._files_left -= 1
+        if self._files_left < 0:
+            return _text(f"(The file {name!r} was attached here.)")
+        if inline := inline_file(part):
+            mime_type, data = inline
+        elif upload := await self.upload_of(part):
+            name, mime_type, data = name or upload.name, upload.mime_type, await self._uploads.content(upload)
+        else:
+            return _text(f"(The file {name!r} was attached, but its content is not available.)")
+        if mime_type in IMAGE_TYPES:
+            url = f"data:{mime_type};base64,{base64.b64encode(data).decode()}"
+            return {"type": "image_url", "image_url": {"url": url}}
+        text = data.decode(json.detect_encoding(data), errors="replace")
+        if "\0" in text or mime_type == "application/pdf":
+            return _text(
+                f"(The file {name!r}, of the type {mime_type}, was attached. Only images and text can be read.)"
+            )
+        return _text(f"The attached file {name!r}:\n{shorten(text, MAX_FILE_CHARACTERS)}")
+
+
+def mime_type_of(name: str, claimed: object) -> str:
+    if isinstance(claimed, str) and re.fullmatch(
+        r"[a-z0-9.+-]{1,60}/[a-z0-9.+-]{1,120}", kind := claimed.partition(";")[0].strip().lower()
+    ):
+        return kind
+    return mimetypes.guess_type(name)[0] or "application/octet-stream"
+
+
+def decode_base64(text: object) -> bytes:
+    try:
+        return base64.b64decode(str(text))
+    except (binascii.Error, ValueError):
+        raise HostError("INVALID_BODY", "A file's content is not valid base64.") from None
+
+
+def inline_file(part: JsonObject) -> tuple[str, bytes] | None:
+    text = str(part.get("contentBase64") or part.get("url") or "")
+    header = DATA_URL.match(text)
+    if not (header or part.get("contentBase64")):
+        return None
+    mime_type = mime_type_of(str(part.get("name") or ""), header[1] if header else part.get("mimeType"))
+    return mime_type, decode_base64(text[header.end() if header else 0 :])
+
+
+def _text(text: str) -> JsonObject:
+    return {"type": "text", "text": text}

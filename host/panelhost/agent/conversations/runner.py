@@ -1,0 +1,246 @@
+"""One run of a session, from its first event to its last."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from panelhost.agent.config import AgentConfig, GenerationConfig, LimitsConfig, ProviderConfig, RuntimeConfig
+from panelhost.agent.conversations.parts import Attachments
+from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, now, present
+from panelhost.agent.conversations.session import Session
+from panelhost.agent.conversations.transcript import Transcript
+from panelhost.agent.events import Emitter
+from panelhost.agent.loop import Turn
+from panelhost.agent.provider import Provider
+from panelhost.agent.settings import Settings, load_settings
+from panelhost.agent.structured import ObjectFormat
+from panelhost.agent.tools import SchemaCheck, Tool, ToolApprovalDecision, ToolApprovalRequest, Toolbox
+from panelhost.errors import HostError
+from panelhost.schema_checker import SchemaChecker
+from panelhost.store.uploads import UploadStore
+from panelhost.wire import JsonObject
+
+MAX_MODEL_CALLS = 25
+CONFIRMATION_SECONDS = 30 * 60
+OBJECT_HISTORY_TOKENS = 8000  # each such call brings its own context, so resending all earlier ones only costs money
+INTERRUPTED = {"code": "run_interrupted", "message": "The run was interrupted because the host stopped."}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HostTool(Tool):
+    service_action: str | None = None
+    authorize: Callable[[JsonObject], Awaitable[object]] | None = None  # gets the owner's grant, or raises HostError
+
+
+@dataclass(frozen=True)
+class Equipment:
+    instructions: str
+    tools: list[HostTool]
+
+
+@dataclass
+class Workshop:
+    """What all runs share."""
+
+    workspace: Path
+    uploads: UploadStore
+    equip: Callable[[Session], Awaitable[Equipment]]
+
+    def __post_init__(self) -> None:
+        self._checker = SchemaChecker()
+        self._providers: dict[ProviderConfig, Provider] = {}
+
+    def provider(self, settings: Settings) -> Provider:
+        config = settings.resolve()
+        return self._providers.setdefault(config, Provider(config))
+
+    def check_for(self, app: str) -> SchemaCheck:
+        return partial(self._checker.problems, asker=app)
+
+    async def close(self) -> None:
+        providers = [provider.aclose() for provider in self._providers.values()]
+        await asyncio.gather(*providers, self._checker.close(), self.uploads.close())
+
+
+class Runner:
+    def __init__(self, workshop: Workshop, session: Session, run: Run, reply: Entry | None = None) -> None:
+        """Begins the run, unless `reply` shows that it had begun before a crash."""
+        self._workshop = workshop
+        self._session = session
+        self._run = run
+        self._tools: dict[str, HostTool] = {}
+        self._answer: asyncio.Future[JsonObject] | None = None
+        self._work: asyncio.Task[None] | None = None
+        self._stop_reason: JsonObject | None = None
+        self._attachments = Attachments(workshop.uploads, session.state.app)
+        session.active = run
+        self._question, run.question = run.question, None
+        if reply:
+            session.live[reply.position] = reply
+            self._transcript = Transcript(session, run, reply)
+            return
+        assert self._question
+        run.status, run.started_at = "running", now()
+        self._position = session.append(self._question).position
+        session.publish("item.completed", run, message=self._question)
+        self._transcript = Transcript(session, run)
+        session.publish("turn.started", run, message_id=self._transcript.message_id, started_at=run.started_at)
+        session.publish("session.status", status="running")
+        session.publish_summary()
+
+    def start(self) -> asyncio.Task[None]:
+        self._work = asyncio.create_task(self._converse())
+        return self._work
+
+    def stop(self, reason: JsonObject | None = None, error: JsonObject | None = None) -> None:
+        """With an `error`, the run ends as failed instead of canceled."""
+        if self._work and not self._work.cancelling() and self._work.cancel():
+            self._stop_reason, self._run.error = reason, error
+
+    def respond(self, request_id: str, answer: JsonObject) -> bool:
+        is_pending = self._run.action and self._run.action["request_id"] == request_id
+        if not (is_pending and self._answer and not self._answer.done()):
+            return False
+        self._answer.set_result(answer)
+        return True
+
+    async def finish(self) -> None:
+        """Store the outcome, and only then tell of it."""
+        session, run, transcript = self._session, self._run, self._transcript
+        is_canceled = self._work is not None and self._work.cancelled()
+        outcome: Outcome = "failed" if run.error else "canceled" if is_canceled else "completed"
+        self._settle(outcome)
+        try:
+            await session.save()
+        except HostError as error:
+            run.error = {"code": error.code, "message": error.message}
+            self._settle(outcome := "failed")
+        session.active = None
+        facts = {"message_id": transcript.message_id, "model": run.model, "usage": run.usage()}
+        session.publish("turn.measured", run, outcome=outcome, requested_model=run.requested_model, **facts)
+        if transcript.entry.position < session.state.message_count:
+            session.publish("item.completed", run, message=transcript.entry.message, outcome=outcome)
+        facts |= {"provider": run.provider, "started_at": run.started_at, "ended_at": run.ended_at}
+        session.publish(f"turn.{outcome}", run, reason=self._stop_reason, **facts, **(run.error or {}))
+        if not session.is_busy:
+            session.publish("session.status", status="idle")
+        session.publish_summary()
+        session.save()
+        run.ended.set()
+
+    def _settle(self, outcome: Outcome) -> None:
+        session, run, entry = self._session, self._run, self._transcript.entry
+        self._transcript.close(outcome)
+        if outcome == "canceled" and not entry.message["parts"]:
+            session.resize(entry.position)
+        run.status = session.state.last_outcome = outcome
+        run.ended_at = session.state.updated_at = now()
+        run.schema = None
+
+    async def _converse(self) -> None:
+        try:
+            await self._take_turn()
+        except HostError as error:
+            self._run.error = {"code": error.code, "message": error.message}
+        except Exception:
+            logger.exception("A run failed")
+            self._run.error = {"code": "INTERNAL_ERROR", "message": "The run failed. The host's log says why."}
+
+    async def _take_turn(self) -> None:
+        session, run, workshop, transcript = self._session, self._run, self._workshop, self._transcript
+        settings = load_settings()
+        provider = workshop.provider(settings)
+        run.model, run.provider = provider.config.model, urlsplit(provider.config.base_url or "").hostname
+        window = transcript.context_window_tokens = settings.context_window_tokens
+        reading = session.store.history(
+            session.state.key, self._position, OBJECT_HISTORY_TOKENS if run.schema is not None else window
+        )
+        session.save()  # after the read, so that the request does not wait for the disk
+        entries = await reading
+        while entries and isinstance(entries[0], list):
+            del entries[0]
+        *history, question = await self._attachments.for_model([*entries, self._question])
+        equipment = await workshop.equip(session) if run.schema is None else Equipment("", [])
+        self._tools = {tool.name: tool for tool in equipment.tools}
+        transcript.service_actions = {tool.name: tool.service_action for tool in equipment.tools}
+        most = GenerationConfig.max_completion_tokens or 0
+        config = RuntimeConfig(
+            generation=GenerationConfig(min(run.max_tokens or most, most), reasoning_effort=run.reasoning_effort),
+            agent=AgentConfig(equipment.instructions),
+            runtime=LimitsConfig(context_window_tokens=window, max_iterations=MAX_MODEL_CALLS),
+        )
+        check = workshop.check_for(session.state.app)
+        toolbox = Toolbox(self._tools, check, workshop.workspace, config.runtime.max_tool_result_chars, self._approve)
+        turn = Turn(config, provider, toolbox, Emitter(consumer=transcript.record), keep=transcript.keep)
+        if run.schema is None:
+            turn.take_steering = self._take_steering
+        else:
+            turn.object_format = ObjectFormat(run.schema, check)
+        result = await turn.run(history, question)
+        run.output = result.output
+        if result.error:
+            run.error = {"code": result.error.code, "message": result.error.message}
+
+    async def _take_steering(self) -> list[JsonObject]:
+        session = self._session
+        joining = [run for run in session.queue if run.steers == self._run.id]
+        if not joining:
+            return []
+        questions = [run.question for run in joining if run.question]
+        for run in joining:
+            run.question = None
+            leave_queue(session, run, "completed")
+        self._transcript.split(questions)
+        await session.save()
+        return await self._attachments.for_model(questions)
+
+    async def _approve(self, request: ToolApprovalRequest) -> ToolApprovalDecision:
+        tool = self._tools[request.name]
+        try:
+            if tool.authorize:
+                await tool.authorize(request.arguments)
+        except HostError as error:
+            return ToolApprovalDecision.reject(error.message)
+        return ToolApprovalDecision.approve() if tool.risk == "read" else await self._confirm(tool, request)
+
+    async def _confirm(self, tool: HostTool, request: ToolApprovalRequest) -> ToolApprovalDecision:
+        session, run, request_id = self._session, self._run, new_id("action")
+        data = present(
+            tool_id=request.call_id,
+            tool_name=tool.name,
+            arguments=request.arguments,
+            prompt=f"Run {tool.service_action or tool.name}?",
+            service_action=tool.service_action,
+            risk=tool.risk,
+        )
+        scope = {"sessionId": session.state.id, "threadId": session.state.id, "turnId": run.id}
+        run.action = {"request_id": request_id, "action_type": "tool_confirmation", "data": data, "scope": scope}
+        run.status = "waitingAction"
+        self._answer = asyncio.get_running_loop().create_future()
+        session.publish("action.required", run, **run.action)
+        session.save()
+        try:
+            async with asyncio.timeout(CONFIRMATION_SECONDS):
+                kind, answer = "action.resolved", await self._answer
+        except TimeoutError:
+            kind, answer = "action.expired", {"confirmed": False, "response": "Nobody confirmed this call in time."}
+        run.action, run.status = None, "running"
+        self._transcript.note_decision(request.call_id, {**answer, "at": now()})
+        session.publish(kind, run, request_id=request_id, tool_id=request.call_id, **answer)
+        return ToolApprovalDecision(answer["confirmed"], answer.get("response"))
+
+
+def leave_queue(session: Session, run: Run, outcome: Outcome) -> None:
+    """End a run that never began: it was canceled, or it joined the active one."""
+    session.queue.remove(run)
+    run.status, run.ended_at = outcome, now()
+    session.publish("queue.removed", run)
+    session.publish(f"turn.{outcome}", run, joined=run.steers if outcome == "completed" else None)
+    session.mark(run)
+    run.ended.set()

@@ -1,0 +1,156 @@
+"""One conversation in memory: what it has yet to write, and whom it tells."""
+
+import asyncio
+import dataclasses
+import logging
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from panelhost import wire
+from panelhost.agent.conversations.records import Entry, Event, Run, now, present
+from panelhost.agent.conversations.thread_events import THREAD_KINDS, thread_event
+from panelhost.store.conversations import Changes, ConversationStore, SpendingRow
+from panelhost.wire import JsonObject
+
+UNSTORED_KINDS = {"message.delta", "thinking.delta", "item.started", "item.completed"}  # the messages hold these
+SEQUENCE_RESERVE = 100_000  # after a crash, numbering resumes beyond any event that was sent but not yet stored
+
+Listener = Callable[[Event], None]
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class SessionState:
+    app: str
+    id: str
+    peer_id: str | None = None
+    metadata: JsonObject = field(default_factory=dict)
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created_at: str = field(default_factory=now)
+    updated_at: str = field(default_factory=now)
+    last_message_at: str | None = None
+    message_count: int = 0
+    sequence: int = 0
+    last_outcome: str | None = None
+    context_window: JsonObject | None = None
+    attached_context: dict[str, list[JsonObject]] = field(default_factory=dict)  # parts for the next message, by source
+
+
+class Session:
+    def __init__(self, state: SessionState, store: ConversationStore, listeners: set[Listener]) -> None:
+        self.state = state
+        self.store = store
+        self.lock = asyncio.Lock()  # held to accept a run, and to delete the session
+        self.active: Run | None = None
+        self.queue: list[Run] = []
+        self.is_deleted = False
+        self.saved_at = 0.0
+        self.layout_version = 0  # changes whenever a page that was being read may have gone stale
+        self.live: dict[int, Entry] = {}  # messages that the database does not yet hold as they are
+        self._listeners = listeners
+        self._changed_runs: dict[str, Run] = {}
+        self._unsaved_events: list[Event] = []
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.active or self.queue)
+
+    def live_runs(self) -> dict[str, Run]:
+        """The runs that the database may not hold as they are."""
+        return self._changed_runs | {run.id: run for run in (self.active, *self.queue) if run}
+
+    def summary(self) -> JsonObject:
+        state = self.state
+        return present(
+            sessionId=state.id,
+            peerId=state.peer_id,
+            agentId="main",
+            messageCount=state.message_count,
+            createdAt=state.created_at,
+            updatedAt=state.updated_at,
+            lastMessageAt=state.last_message_at,
+            status="running" if self.is_busy else "idle",
+            metadata=state.metadata,
+            contextWindow=state.context_window,
+        )
+
+    def publish(self, kind: str, run: Run | None = None, /, **payload: object) -> None:
+        state, sequence = self.state, None
+        if kind in THREAD_KINDS:
+            sequence = state.sequence = state.sequence + 1
+        run_id, correlation_id = (run.id, run.correlation_id) if run else (None, None)
+        event = Event(kind, present(**payload), state.app, state.id, run_id, correlation_id, sequence, now())
+        if sequence and kind not in UNSTORED_KINDS:
+            self._unsaved_events.append(event)
+        for listener in list(self._listeners):
+            try:
+                listener(event)
+            except Exception:
+                logger.exception("A listener failed on %s", kind)
+
+    def publish_summary(self) -> None:
+        self.publish("session.changed", summary=self.summary())
+
+    def append(self, message: JsonObject, for_model: list[JsonObject] | None = None) -> Entry:
+        entry = self.live[self.state.message_count] = Entry(self.state.message_count, message, for_model)
+        self.resize(entry.position + 1)
+        self.state.updated_at = self.state.last_message_at = now()
+        return entry
+
+    def resize(self, message_count: int) -> None:
+        self.state.message_count = message_count
+        self.live = {position: entry for position, entry in self.live.items() if position < message_count}
+        self.layout_version += 1
+
+    def mark(self, run: Run) -> None:
+        """Have the next save write this run. The active one is always written."""
+        self._changed_runs[run.id] = run
+        self.layout_version += 1
+
+    def forget(self, run: Run) -> None:
+        """Drop a run whose first save failed, so that it is not stored after its sender was told no."""
+        self._changed_runs.pop(run.id, None)
+
+    def save(self) -> Awaitable[None]:
+        """Write what has changed. Awaiting is optional: what fails to be written goes with the next save."""
+        self.saved_at = time.monotonic()
+        changed = self._changed_runs | ({self.active.id: self.active} if self.active else {})
+        events, self._unsaved_events, self._changed_runs = self._unsaved_events, [], {}
+        settled = [entry for entry in self.live.values() if entry.message["status"] != "streaming"]
+
+        def after(writing: asyncio.Future[None]) -> None:
+            if writing.cancelled() or writing.exception():
+                self._changed_runs = changed | self._changed_runs
+                self._unsaved_events = events + self._unsaved_events
+                return
+            for entry in settled:
+                if self.live.get(entry.position) is entry:
+                    del self.live[entry.position]
+                    self.layout_version += 1
+
+        changes = self._changes(list(changed.values()), events)
+        writing = asyncio.ensure_future(asyncio.sleep(0) if self.is_deleted else self.store.save(changes))
+        writing.add_done_callback(after)
+        return writing
+
+    def _changes(self, runs: list[Run], events: list[Event]) -> Changes:
+        state = self.state
+        body = {entry.name: getattr(state, entry.name) for entry in dataclasses.fields(state)}
+        body["sequence"] += SEQUENCE_RESERVE if self.is_busy or any(run.ended_at is None for run in runs) else 0
+        return Changes(
+            state.key,
+            wire.dumps(body),
+            state.message_count,
+            [entry.row() for entry in self.live.values()],
+            [run.row() for run in runs],
+            [(event.sequence or 0, wire.dumps(thread_event(event))) for event in events],
+            [self._spending(run) for run in runs],
+        )
+
+    def _spending(self, run: Run) -> SpendingRow:
+        prompt, completion, cached = (
+            run.tokens.get(f"{kind}_tokens", 0) for kind in ("prompt", "completion", "cached")
+        )
+        return SpendingRow(f"{self.state.key}/{run.id}", self.state.app, run.accepted_at, prompt, completion, cached)

@@ -1,0 +1,182 @@
+"""The loop of one turn: ask the model, run the tools that it calls, and ask again."""
+
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import asdict, dataclass, field
+
+from panelhost.agent.config import RuntimeConfig
+from panelhost.agent.context import estimate_tokens, fit, system_message
+from panelhost.agent.events import Emitter
+from panelhost.agent.history import recover
+from panelhost.agent.provider import Provider
+from panelhost.agent.reply import Reply
+from panelhost.agent.results import AgentError, AgentRunResult
+from panelhost.agent.structured import MAX_REPAIRS, NoObject, ObjectFormat
+from panelhost.agent.tools import Toolbox, parse_arguments
+from panelhost.wire import JsonObject
+
+
+async def _keep_nothing(message: JsonObject) -> None:
+    pass
+
+
+@dataclass
+class Turn:
+    config: RuntimeConfig
+    provider: Provider
+    toolbox: Toolbox
+    emit: Emitter
+    skills_prompt: str = ""
+    object_format: ObjectFormat | None = None
+    keep: Callable[[JsonObject], Awaitable[None]] = _keep_nothing  # stores each new message before the turn goes on
+    take_steering: Callable[[], Awaitable[list[JsonObject]]] | None = None  # what the user has added meanwhile
+    _result: AgentRunResult = field(default_factory=AgentRunResult)
+    _start: int = 0
+    _window: int = 0
+    _repairs: int = 0
+
+    async def run(self, history: list[JsonObject], question: JsonObject) -> AgentRunResult:
+        async with self._reported("turn", message=question["content"]):
+            system = system_message(
+                self.config, self.skills_prompt, self.object_format.prompt() if self.object_format else ""
+            )
+            messages = self._result.messages = [system, *recover(history), question]
+            self._start, self._window = len(messages) - 1, self.config.runtime.context_window_tokens
+            await self.emit("turn.context_built", message_count=len(messages))
+            async with self._reported("run", message_count=len(messages)):
+                for iteration in range(self.config.runtime.max_iterations):
+                    self.emit.iteration = iteration
+                    if await self._iterate(is_last=iteration + 1 == self.config.runtime.max_iterations):
+                        break
+        return self._result
+
+    @contextlib.asynccontextmanager
+    async def _reported(self, subject: str, **opening: object) -> AsyncIterator[None]:
+        await self.emit(f"{subject}.started", **opening)
+        try:
+            yield
+        except Exception as error:
+            await self.emit(f"{subject}.error", error_type=type(error).__name__, error_message=str(error))
+            raise
+        self.emit.iteration = None
+        await self.emit(f"{subject}.finished", stop_reason=self._result.stop_reason, error=self._error())
+
+    async def _iterate(self, is_last: bool) -> bool:
+        """Whether the turn is over."""
+        result = self._result
+        await self.emit("iteration.started", message_count=len(result.messages))
+        reply = await self._ask()
+        is_over = await self._follow(reply)
+        if self.take_steering and not (result.error or is_last) and (added := await self.take_steering()):
+            result.messages += added
+            is_over = False
+        if is_last and not is_over:
+            message = f"The turn was stopped at its limit of {self.config.runtime.max_iterations} model calls."
+            result.stop_reason, result.error, is_over = "max_iterations", AgentError("max_iterations", message), True
+        if is_over:
+            result.final_content = reply.text or (None if result.error else "")
+            await self.emit(
+                "final_result", final_content=result.final_content, stop_reason=result.stop_reason, error=self._error()
+            )
+        await self.emit(
+            "iteration.finished",
+            finish_reason=reply.finish_reason,
+            message_count=len(result.messages),
+            tools_used=list(result.tools_used),
+            usage=result.usage,
+            error=self._error(),
+        )
+        return is_over
+
+    async def _ask(self) -> Reply:
+        base = self.provider.request(self.config.generation)
+        if tools := [tool.definition() for tool in self.toolbox.tools.values()]:
+            base["tools"] = tools
+        if self.object_format:
+            base["response_format"] = self.object_format.response_format()
+        messages = self._fit(base)
+        while True:
+            request = {**base, "messages": messages}
+            await self.emit("model.request.started", request=request)
+            reply = await self.provider.complete(request, self.emit)
+            if not (reply.error and reply.error.code == "model_context_exceeded" and not reply.has_begun):
+                break
+            # The real window is smaller than the one that was set, as is usual with a local model.
+            self._window = sum(map(estimate_tokens, [*messages, *tools])) * 2 // 3
+            if (fewer := self._fit(base)) == messages:
+                break
+            messages = fewer
+        total = Counter(self._result.usage)
+        total.update(reply.usage)
+        self._result.usage = dict(total)
+        await self.emit(
+            "model.response.finished",
+            finish_reason=reply.finish_reason,
+            is_error=bool(reply.error),
+            usage=reply.usage,
+            message=reply.message(),
+            refusal=reply.refusal or None,
+            error=reply.error and asdict(reply.error),
+        )
+        return reply
+
+    def _fit(self, request: JsonObject) -> list[JsonObject]:
+        for_answer = min(self.config.generation.max_completion_tokens or self._window, self._window // 4)
+        return fit(self._result.messages, self._start, self._window - for_answer - estimate_tokens(request))
+
+    async def _follow(self, reply: Reply) -> bool:
+        """Act on a reply, and say whether it is the final one."""
+        message = reply.message()
+        for call in message.get("tool_calls", []):  # a provider refuses a history that holds a malformed call
+            function = call["function"]
+            function["name"] = function["name"] or "unnamed"
+            function["arguments"] = function["arguments"] if parse_arguments(function["arguments"]) else "{}"
+        if reply.text.strip() or "tool_calls" in message:
+            await self._add(message)
+        if reply.error:
+            return self._fail(reply.error)
+        if reply.calls:
+            await self._run_tools(reply)
+            return False
+        return await self._read_object(self.object_format, reply) if self.object_format else True
+
+    async def _run_tools(self, reply: Reply) -> None:
+        await self.emit("tool.calls.started", tool_call_count=len(reply.calls))
+        error_count = 0
+        for call in reply.calls:
+            message, has_succeeded = await self.toolbox.run(call, self.emit)
+            await self._add(message)
+            if has_succeeded:
+                self._result.tools_used.append(call.name)
+            else:
+                error_count += 1
+        await self.emit("tool.calls.finished", error_count=error_count)
+
+    async def _read_object(self, wanted: ObjectFormat, reply: Reply) -> bool:
+        if reply.refusal:
+            return self._fail(AgentError("object_missing", f"The model declined: {reply.refusal}"))
+        try:
+            self._result.output = await wanted.read(reply.text)
+        except ValueError as error:
+            return self._fail(AgentError("object_schema_unusable", f"The schema cannot be used: {error}."))
+        except NoObject as failure:
+            if self._repairs == MAX_REPAIRS:
+                return self._fail(AgentError(failure.code, str(failure)))
+            self._repairs += 1
+            if not reply.text.strip():
+                await self._add({"role": "assistant", "content": "(No answer.)"})
+            await self._add(failure.repair_request())
+            return False
+        return True
+
+    async def _add(self, message: JsonObject) -> None:
+        self._result.messages.append(message)
+        await self.keep(message)
+
+    def _fail(self, error: AgentError) -> bool:
+        self._result.stop_reason, self._result.error = "model_error", error
+        return True
+
+    def _error(self) -> JsonObject | None:
+        return asdict(self._result.error) if self._result.error else None

@@ -1,0 +1,84 @@
+"""MCP tools, as the model sees them."""
+
+from collections.abc import Container
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from panelhost import wire
+from panelhost.agent.config import McpServerConfig
+from panelhost.agent.tools import Tool, ToolOutput, tool_name
+from panelhost.errors import HostError
+from panelhost.services.command import CommandLaunch
+from panelhost.services.connection import Launch, ServiceFailure
+from panelhost.services.service import Service
+from panelhost.wire import JsonObject
+
+
+class McpServer:
+    def __init__(self, config: McpServerConfig) -> None:
+        self._config = config
+        self.service = Service(_launch(config), config.tool_timeout)
+
+    async def connect(self) -> None:
+        try:
+            await self.service.connect()
+        except ServiceFailure as failure:
+            raise HostError("SERVICE_APP_RUNTIME_FAILED", f"The MCP server {self._config.name}: {failure}") from None
+
+    def add_tools(self, tools: dict[str, Tool]) -> None:
+        for own_name, listed in self.service.tools.items():
+            tool = self._tool(own_name, listed, tools)
+            is_enabled = any(
+                fnmatchcase(name, pattern) for name in (own_name, tool.name) for pattern in self._config.enabled_tools
+            )
+            if is_enabled and is_for_model(listed):
+                tools[tool.name] = tool
+
+    def _tool(self, own_name: str, listed: JsonObject, taken: Container[str]) -> Tool:
+        async def call(arguments: JsonObject) -> ToolOutput:
+            return tool_output(await self.service.call_tool(own_name, arguments))
+
+        match listed:
+            case {"annotations": {"readOnlyHint": True}}:
+                risk = "read"
+            case _:
+                risk = "dangerous"
+        name = tool_name(f"mcp_{self._config.name}", own_name, taken)
+        return Tool(name, str(listed.get("description") or ""), call, input_schema(listed), risk)
+
+
+def is_for_model(listed: JsonObject) -> bool:
+    """MCP Apps keeps some tools for its views alone."""
+    match listed:
+        case {"_meta": {"ui": {"visibility": list(audience)}}}:
+            return "model" in audience
+    return True
+
+
+def input_schema(listed: JsonObject) -> JsonObject:
+    return schema if isinstance(schema := listed.get("inputSchema"), dict) else {}
+
+
+def tool_output(result: JsonObject) -> ToolOutput:
+    text = "\n".join(map(describe_content, result["content"]))
+    if not text.strip():
+        text = wire.dumps(result["structuredContent"]).decode() if "structuredContent" in result else "(No output.)"
+    return ToolOutput(text, result, result["isError"])
+
+
+def describe_content(item: JsonObject) -> str:
+    """A tool's message to the model can hold only text."""
+    match item:
+        case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
+            return text
+        case {"uri": str(uri)} | {"resource": {"uri": str(uri)}}:
+            return f"(A resource: {uri})"
+    return f"(Content of the type {item.get('mimeType') or item.get('type')}, which cannot be shown to you.)"
+
+
+def _launch(config: McpServerConfig) -> Launch:
+    if config.command:
+        return CommandLaunch(config.command, tuple(config.args), Path(config.cwd or ".").absolute(), config.env)
+    from panelhost.services.remote import RemoteLaunch
+
+    return RemoteLaunch(url=config.url or "", headers=config.headers)

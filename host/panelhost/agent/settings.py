@@ -1,0 +1,168 @@
+"""The owner's choice of model and cap on runs. They live in the owner's private folder, never in a workspace."""
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from panelhost import paths
+from panelhost.agent.config import LimitsConfig, ProviderConfig
+from panelhost.diagnostics import InvalidFile, read_json_object
+from panelhost.errors import HostError
+from panelhost.wire import JsonObject
+
+FORMAT_VERSION = 1
+DEFAULT_RUNS_PER_DAY = 200
+OPENAI_URL = "https://api.openai.com/v1"
+ANTHROPIC_URL = "https://api.anthropic.com/v1"
+
+PRESETS = [
+    {"id": preset, "title": title, "baseUrl": url, "needsKey": url.startswith("https:")}
+    for preset, title, url in [
+        ("openai", "OpenAI", OPENAI_URL),
+        ("anthropic", "Anthropic", ANTHROPIC_URL),
+        ("gemini", "Gemini", "https://generativelanguage.googleapis.com/v1beta/openai"),
+        ("deepseek", "DeepSeek", "https://api.deepseek.com"),
+        ("openrouter", "OpenRouter", "https://openrouter.ai/api/v1"),
+        ("ollama", "Ollama", "http://127.0.0.1:11434/v1"),
+        ("lmstudio", "LM Studio", "http://127.0.0.1:1234/v1"),
+        ("llamacpp", "llama.cpp", "http://127.0.0.1:8080/v1"),
+    ]
+]
+
+
+@dataclass(frozen=True)
+class Settings:
+    base_url: str = ""
+    model: str = ""
+    api_key: str = field(default="", repr=False)
+    context_window_tokens: int = LimitsConfig.context_window_tokens
+    runs_per_day: int = DEFAULT_RUNS_PER_DAY
+    runs_per_day_by_app: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for entry in dataclasses.fields(self):
+            kind = dict if entry.default is dataclasses.MISSING else type(entry.default)
+            if type(getattr(self, entry.name)) is not kind:
+                raise _invalid(f"{entry.name} has the wrong type; it takes {kind.__name__}.")
+        if any(type(cap) is not int or cap < 0 for cap in [self.runs_per_day, *self.runs_per_day_by_app.values()]):
+            raise _invalid("A cap on runs must be a whole number, 0 or more.")
+        if self.context_window_tokens < 1000:
+            raise _invalid("The context window must be at least 1000 tokens.")
+
+    def cap_for(self, app_id: str) -> int:
+        return self.runs_per_day_by_app.get(app_id, self.runs_per_day)
+
+    def resolve(self, wanted: ProviderConfig | None = None, needs_model: bool = True) -> ProviderConfig:
+        """Fill in what `wanted` leaves out, from the environment or these settings. Raises PROVIDER_NOT_READY."""
+        wanted = wanted or ProviderConfig()
+        own_url, own_model = self._choice()
+        is_for_openai = wanted.api_key and not _variable("OPENAI_BASE_URL")  # and not for whichever server is saved
+        url = clean_url(wanted.base_url or (OPENAI_URL if is_for_openai else own_url))
+        model = wanted.model or (own_model if url == own_url else "")
+        if not url or (needs_model and not model):
+            raise HostError(
+                "PROVIDER_NOT_READY",
+                "No model is set up. Choose one in panelhost's settings, "
+                "or set OPENAI_BASE_URL, OPENAI_API_KEY and PANELHOST_MODEL.",
+            )
+        key = (self._key_for(url) if wanted.api_key is None else wanted.api_key).strip()
+        if not (key.isascii() and key.isprintable()):
+            raise _invalid("The API key holds a line break or another character that no key has. Paste it again.")
+        return dataclasses.replace(wanted, base_url=url, model=model, api_key=key)
+
+    def with_model(self, base_url: str, model: str, api_key: str | None) -> "Settings":
+        """With no `api_key`, the saved one is kept only if the address stays the same."""
+        url = clean_url(base_url)
+        kept = self.api_key if url == self.base_url else ""
+        key = kept if api_key is None else api_key.strip()
+        if url:
+            self.resolve(ProviderConfig(base_url=url, api_key=key), needs_model=False)
+        return dataclasses.replace(self, base_url=url, model=model.strip(), api_key=key)
+
+    def describe(self) -> JsonObject:
+        """All that a settings page may know: of the key, only whether there is one."""
+        url, model = self._choice()
+        is_ready = bool(url and model)
+        return {
+            "ready": is_ready,
+            "source": "environment" if _variable("PANELHOST_MODEL") else "settings" if is_ready else "none",
+            "baseUrl": url,
+            "model": model,
+            "hasKey": bool(self._key_for(url)),
+            "contextWindowTokens": self.context_window_tokens,
+            "presets": PRESETS,
+        }
+
+    def _choice(self) -> tuple[str, str]:
+        """Many shells export OPENAI_API_KEY for other tools, so only PANELHOST_MODEL overrides what is saved."""
+        if model := _variable("PANELHOST_MODEL"):
+            return clean_url(_variable("OPENAI_BASE_URL")) or self.base_url or _environment_url(), model
+        return self.base_url or _environment_url(), self.model
+
+    def _key_for(self, url: str) -> str:
+        """A key goes only to the address that it was given with."""
+        saved = self.api_key if url == self.base_url else ""
+        exported = _variable("OPENAI_API_KEY") if url == _environment_url() else ""
+        return (exported or saved) if _variable("PANELHOST_MODEL") else (saved or exported)
+
+
+def load_settings() -> Settings:
+    if not _file().exists():
+        return Settings()
+    try:
+        values = read_json_object(_file())
+    except InvalidFile as error:
+        raise _invalid(f"The settings in {_file().parent} cannot be read. {error}") from None
+    version = values.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise HostError("DATA_TOO_NEW", f"{_file()} was written by a newer panelhost. Upgrade panelhost to read it.")
+    known: dict[str, Any] = {
+        entry.name: values[entry.name] for entry in dataclasses.fields(Settings) if entry.name in values
+    }
+    try:
+        settings = Settings(**known)
+        return dataclasses.replace(settings, base_url=clean_url(settings.base_url))
+    except HostError as error:
+        raise _invalid(f"{_file()}: {error}") from None
+
+
+def save_settings(settings: Settings) -> None:
+    try:
+        values = {"version": FORMAT_VERSION, **dataclasses.asdict(settings)}
+        paths.write_private(_file(), orjson.dumps(values, option=orjson.OPT_INDENT_2))
+    except OSError as error:
+        raise HostError("STORAGE_FAILED", f"The settings could not be saved: {error.strerror}.") from None
+
+
+def clean_url(text: str) -> str:
+    """People paste the whole endpoint as often as its base."""
+    url = text.strip().rstrip("/").removesuffix("/chat/completions")
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        is_valid = False
+    if url and (not is_valid or parts.username or parts.query):
+        raise _invalid("The model's address must look like https://example.com/v1, with no password or query in it.")
+    return url
+
+
+def _environment_url() -> str:
+    return clean_url(_variable("OPENAI_BASE_URL")) or (OPENAI_URL if _variable("OPENAI_API_KEY") else "")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _file() -> Path:
+    return paths.home() / "model.json"
+
+
+def _invalid(message: str) -> HostError:
+    return HostError("MODEL_SETTINGS_INVALID", message)

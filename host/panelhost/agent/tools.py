@@ -1,0 +1,191 @@
+"""Tools, and the steps of one call: check the arguments, ask for approval, run."""
+
+import asyncio
+import hashlib
+import inspect
+import json
+import re
+import time
+from collections.abc import Awaitable, Callable, Container, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from panelhost import wire
+from panelhost.agent.context import shorten
+from panelhost.agent.events import Emitter
+from panelhost.agent.reply import ToolCall
+from panelhost.agent.results import AgentError
+from panelhost.wire import JsonObject
+
+MAX_NAME_LENGTH = 64
+VALID_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_LENGTH}}}")
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`function` takes the arguments as one dict. It returns text, any JSON value, or a ToolOutput."""
+
+    name: str
+    description: str
+    function: Callable[[JsonObject], Any]
+    parameters: JsonObject = field(default_factory=dict)
+    risk: str = "dangerous"
+
+    def __post_init__(self) -> None:
+        if not VALID_NAME.fullmatch(self.name):
+            raise ValueError(f"The tool name {self.name!r} must be 1 to 64 letters, digits, hyphens or underscores.")
+
+    def definition(self) -> JsonObject:
+        parameters = {"properties": {}, **self.parameters, "type": "object"}
+        parameters.pop("$schema", None)
+        return {
+            "type": "function",
+            "function": {"name": self.name, "description": self.description, "parameters": parameters},
+        }
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    text: str  # what the model reads
+    data: Any = None  # the whole result, for whoever draws it
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class ToolApprovalRequest:
+    call_id: str
+    name: str
+    arguments: JsonObject
+    workspace: Path
+
+
+@dataclass(frozen=True)
+class ToolApprovalDecision:
+    approved: bool
+    reason: str | None = None
+
+    @classmethod
+    def approve(cls) -> Self:
+        return cls(True)
+
+    @classmethod
+    def reject(cls, reason: str | None = None) -> Self:
+        return cls(False, reason)
+
+
+ToolApprovalHandler = Callable[[ToolApprovalRequest], Awaitable[ToolApprovalDecision]]
+SchemaCheck = Callable[[JsonObject, object], Awaitable[list[str]]]
+
+
+class _CallFailed(Exception):
+    def __init__(self, code: str, message: str, data: Any = None) -> None:
+        self.code, self.message, self.data = code, message, data
+
+
+@dataclass
+class Toolbox:
+    """The tools of one turn."""
+
+    tools: Mapping[str, Tool]
+    check: SchemaCheck
+    workspace: Path
+    max_result_characters: int
+    approval_handler: ToolApprovalHandler | None = None
+    withheld: Container[str] = ()
+
+    async def run(self, call: ToolCall, emit: Emitter) -> tuple[JsonObject, bool]:
+        """The message that answers a call, and whether the call succeeded."""
+        arguments = parse_arguments(call.arguments)
+        shown = call.arguments if arguments is None else arguments
+        await emit("tool.call.started", tool_call={"call_id": call.id, "name": call.name, "arguments": shown})
+        started, error = time.monotonic(), None
+        try:
+            tool = self._find(call.name)
+            checked = await self._checked(tool, arguments)
+            await self._get_approval(ToolApprovalRequest(call.id, tool.name, checked, self.workspace), emit)
+            output = await _execute(tool, checked)
+            text, data = shorten(output.text, self.max_result_characters), output.data
+        except _CallFailed as failure:
+            is_recoverable = failure.code != "tool_approval_denied"
+            error = asdict(
+                AgentError(failure.code, shorten(failure.message, self.max_result_characters), is_recoverable)
+            )
+            text, data = wire.dumps({"error": error}).decode(), failure.data
+        message = {"role": "tool", "tool_call_id": call.id, "content": text}
+        duration = time.monotonic() - started
+        await emit(
+            "tool.call.finished",
+            call_id=call.id,
+            ok=not error,
+            tool_result=message,
+            data=data,
+            duration_s=duration,
+            error=error,
+        )
+        return message, not error
+
+    def _find(self, name: str) -> Tool:
+        if name in self.tools:
+            return self.tools[name]
+        if name in self.withheld:
+            raise _CallFailed("tool_not_allowed", f"The tool {name!r} is not allowed in this turn.")
+        raise _CallFailed("tool_not_found", f"There is no tool named {name!r}.")
+
+    async def _checked(self, tool: Tool, arguments: JsonObject | None) -> JsonObject:
+        if arguments is None:
+            raise _CallFailed("invalid_tool_arguments", "The arguments are not a valid JSON object.")
+        try:
+            problems = await self.check(tool.parameters, arguments) if tool.parameters else []
+        except ValueError:  # a schema that we cannot use leaves the checking to the tool
+            problems = []
+        if problems:
+            raise _CallFailed("invalid_tool_arguments", "; ".join(problems))
+        return arguments
+
+    async def _get_approval(self, request: ToolApprovalRequest, emit: Emitter) -> None:
+        if not self.approval_handler:
+            return
+        await emit("tool.approval.started", call_id=request.call_id)
+        try:
+            decision = await self.approval_handler(request)
+            is_approved, reason = decision.approved is True, decision.reason
+        except Exception as error:
+            failure = AgentError("tool_approval_error", f"The approval handler failed: {error}", True)
+            await emit("tool.approval.finished", call_id=request.call_id, error=asdict(failure))
+            raise _CallFailed(failure.code, failure.message) from None
+        await emit("tool.approval.finished", call_id=request.call_id, approved=is_approved, reason=reason)
+        if not is_approved:
+            raise _CallFailed("tool_approval_denied", reason or "The user refused this call.")
+
+
+def parse_arguments(text: str) -> JsonObject | None:
+    try:
+        value = wire.loads(text.strip() or "{}")
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def tool_name(prefix: str, own_name: str, taken: Container[str]) -> str:
+    """A name that every provider accepts, and that ends with the tool's own as far as it can."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{prefix}_{own_name}")
+    if len(name) <= MAX_NAME_LENGTH and name not in taken and not re.match(r"[\d-]", name):
+        return name
+    mark = f"t{hashlib.sha256(wire.dumps([prefix, own_name])).hexdigest()[:6]}_"
+    return mark + name[len(mark) - MAX_NAME_LENGTH :]
+
+
+async def _execute(tool: Tool, arguments: JsonObject) -> ToolOutput:
+    try:
+        is_async = inspect.iscoroutinefunction(tool.function)
+        value = tool.function(arguments) if is_async else await asyncio.to_thread(tool.function, arguments)
+        if inspect.isawaitable(value):
+            value = await value
+        if not isinstance(value, ToolOutput):
+            value = ToolOutput(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    except Exception as error:
+        raise _CallFailed("tool_execution_error", str(error) or type(error).__name__) from None
+    if value.is_error:
+        raise _CallFailed("tool_execution_error", value.text, value.data)
+    return value

@@ -1,0 +1,193 @@
+"""Apps' conversations with the agent: sessions, their messages, runs and events, and what each run used."""
+
+import sqlite3
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from panelhost import wire
+from panelhost.store.threaded import ThreadedDatabase
+from panelhost.wire import JsonObject
+
+MIGRATIONS = [
+    """
+    CREATE TABLE sessions (key TEXT PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TABLE messages (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        position INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        is_question INTEGER NOT NULL,
+        tokens INTEGER NOT NULL,
+        for_model BLOB,
+        body BLOB NOT NULL,
+        PRIMARY KEY (session, position)
+    );
+    CREATE INDEX messages_by_id ON messages (session, id);
+    CREATE TABLE runs (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        id TEXT NOT NULL,
+        token TEXT,
+        is_open INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (session, id)
+    );
+    CREATE INDEX runs_in_order ON runs (session);
+    CREATE INDEX runs_by_token ON runs (session, token) WHERE token IS NOT NULL;
+    CREATE INDEX open_runs ON runs (is_open) WHERE is_open;
+    CREATE TABLE events (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        sequence INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (session, sequence)
+    );
+    CREATE TABLE spending (
+        run TEXT PRIMARY KEY,
+        app TEXT NOT NULL,
+        at REAL NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cached_tokens INTEGER NOT NULL
+    );
+    CREATE INDEX spending_by_time ON spending (at)
+    """
+]
+
+
+class MessageRow(NamedTuple):
+    position: int
+    id: str
+    is_question: bool  # a user's message that is not hidden
+    tokens: int
+    for_model: bytes | None
+    body: bytes
+
+
+class RunRow(NamedTuple):
+    id: str
+    token: str | None
+    is_open: bool
+    body: bytes
+
+
+class SpendingRow(NamedTuple):
+    run: str
+    app: str
+    at: float
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+
+
+@dataclass
+class Changes:
+    """All that one session writes in one transaction. Messages from `message_count` on are removed."""
+
+    key: str
+    body: bytes
+    message_count: int
+    messages: list[MessageRow] = field(default_factory=list)
+    runs: list[RunRow] = field(default_factory=list)
+    events: list[tuple[int, bytes]] = field(default_factory=list)
+    spending: list[SpendingRow] = field(default_factory=list)
+
+
+class ConversationStore:
+    """Each call takes its place in line at once, so a read sees every write that was asked for before it."""
+
+    def __init__(self, path: Path) -> None:
+        self._database = ThreadedDatabase(path, MIGRATIONS)
+
+    def save(self, changes: Changes) -> Awaitable[None]:
+        def write(db: sqlite3.Connection) -> None:
+            key = changes.key
+            db.execute(
+                "INSERT INTO sessions VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body", (key, changes.body)
+            )
+            db.executemany(
+                "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", [(key, *row) for row in changes.messages]
+            )
+            db.execute("DELETE FROM messages WHERE session = ? AND position >= ?", (key, changes.message_count))
+            db.executemany(
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET is_open = excluded.is_open, body = excluded.body",
+                [(key, *row) for row in changes.runs],
+            )
+            db.executemany("REPLACE INTO events VALUES (?, ?, ?)", [(key, *row) for row in changes.events])
+            db.executemany("REPLACE INTO spending VALUES (?, ?, ?, ?, ?, ?)", changes.spending)
+
+        return self._database.run(write)
+
+    def delete(self, key: str) -> Awaitable[int]:
+        """What the session spent stays on record."""
+        return self._database.run(lambda db: db.execute("DELETE FROM sessions WHERE key = ?", [key]).rowcount)
+
+    def sessions(self) -> Awaitable[list[JsonObject]]:
+        return self._bodies("SELECT body FROM sessions")
+
+    def messages(self, key: str, start: int, end: int) -> Awaitable[dict[int, JsonObject]]:
+        query = "SELECT position, body FROM messages WHERE session = ? AND position >= ? AND position < ?"
+        return self._database.run(
+            lambda db: {at: wire.loads(body) for at, body in db.execute(query, (key, start, end))}
+        )
+
+    async def entry(self, key: str, position: int) -> tuple[JsonObject, list[JsonObject]]:
+        query = "SELECT body, for_model FROM messages WHERE session = ? AND position = ?"
+        ((body, for_model),) = await self._rows(query, key, position)
+        return wire.loads(body), wire.loads(for_model)
+
+    def history(self, key: str, end: int, tokens: int) -> Awaitable[list[Any]]:
+        """The last `tokens` before `end`, oldest first: a user's message, or a reply's list of messages."""
+
+        def read(db: sqlite3.Connection) -> list[Any]:
+            found, room = [], tokens
+            query = "SELECT tokens, coalesce(for_model, body) FROM messages WHERE session = ? AND position < ?"
+            for size, body in db.execute(f"{query} ORDER BY position DESC", (key, end)):
+                if room < 0:
+                    break
+                found.append(wire.loads(body))
+                room -= size
+            return found[::-1]
+
+        return self._database.run(read)
+
+    async def position_of(self, key: str, message_id: str) -> int | None:
+        query = "SELECT max(position) FROM messages WHERE session = ? AND id = ?"
+        position: int | None = (await self._rows(query, key, message_id))[0][0]
+        return position
+
+    async def last_question(self, key: str) -> tuple[int, str] | None:
+        query = "SELECT position, id FROM messages WHERE session = ? AND is_question ORDER BY position DESC LIMIT 1"
+        return next(iter(await self._rows(query, key)), None)
+
+    async def runs(self, key: str, limit: int = -1) -> list[JsonObject]:
+        return (await self._bodies("SELECT body FROM runs WHERE session = ? ORDER BY rowid DESC LIMIT ?", key, limit))[
+            ::-1
+        ]
+
+    async def find_run(self, key: str, token: str) -> JsonObject | None:
+        return next(iter(await self._bodies("SELECT body FROM runs WHERE session = ? AND token = ?", key, token)), None)
+
+    async def open_runs(self) -> list[tuple[str, JsonObject]]:
+        rows = await self._rows("SELECT session, body FROM runs WHERE is_open ORDER BY rowid")
+        return [(key, wire.loads(body)) for key, body in rows]
+
+    def events(self, key: str) -> Awaitable[list[JsonObject]]:
+        return self._bodies("SELECT body FROM events WHERE session = ? ORDER BY sequence", key)
+
+    def run_times(self, since: float) -> Awaitable[list[tuple[str, float]]]:
+        return self._rows("SELECT app, at FROM spending WHERE at > ? ORDER BY at", since)
+
+    def totals(self, since: float) -> Awaitable[list[tuple[str, int, int, int, int]]]:
+        """For each app: its runs, and their input, output and cached tokens."""
+        sums = "count(*), sum(input_tokens), sum(output_tokens), sum(cached_tokens)"
+        return self._rows(f"SELECT app, {sums} FROM spending WHERE at > ? GROUP BY app", since)
+
+    async def close(self) -> None:
+        await self._database.close()
+
+    def _rows(self, query: str, *values: object) -> Awaitable[list[Any]]:
+        return self._database.run(lambda db: db.execute(query, values).fetchall())
+
+    def _bodies(self, query: str, *values: object) -> Awaitable[list[JsonObject]]:
+        return self._database.run(lambda db: [wire.loads(body) for (body,) in db.execute(query, values)])

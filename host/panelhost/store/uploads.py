@@ -1,0 +1,108 @@
+"""Files that apps upload, and the evidence packs that they export."""
+
+import hashlib
+import secrets
+import sqlite3
+from collections.abc import Awaitable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from panelhost.errors import HostError
+from panelhost.limits import MEGABYTE
+from panelhost.store.threaded import ThreadedDatabase
+
+BYTES_PER_APP = 1024 * MEGABYTE
+
+MIGRATIONS = [
+    """
+    CREATE TABLE uploads (
+        id TEXT PRIMARY KEY,
+        app TEXT NOT NULL,
+        name TEXT NOT NULL,
+        mime_type TEXT NOT NULL,
+        size INTEGER NOT NULL,
+        sha256 TEXT NOT NULL,
+        pack_of TEXT UNIQUE,
+        content BLOB NOT NULL
+    );
+    CREATE INDEX uploads_by_app ON uploads (app, size);
+    CREATE TABLE uses (
+        upload TEXT NOT NULL REFERENCES uploads ON DELETE CASCADE,
+        session TEXT NOT NULL,
+        PRIMARY KEY (upload, session)
+    );
+    CREATE INDEX uses_by_session ON uses (session)
+    """
+]
+
+
+class NewFile(NamedTuple):
+    name: str
+    mime_type: str
+    content: bytes
+    pack_of: str | None = None  # a session keeps only its latest evidence pack
+
+
+class Upload(NamedTuple):
+    id: str
+    name: str
+    mime_type: str
+    size: int
+    sha256: str
+
+
+class UploadStore:
+    def __init__(self, path: Path) -> None:
+        self._database = ThreadedDatabase(path, MIGRATIONS)
+
+    def add(self, app: str, files: list[NewFile]) -> Awaitable[list[Upload]]:
+        def write(db: sqlite3.Connection) -> list[Upload]:
+            (used,) = db.execute("SELECT total(size) FROM uploads WHERE app = ?", [app]).fetchone()
+            if used + sum(len(file.content) for file in files if not file.pack_of) > BYTES_PER_APP:
+                message = (
+                    f"An app's uploads may take up {BYTES_PER_APP // MEGABYTE} MB. Delete some of its conversations."
+                )
+                raise HostError("LIMIT_EXCEEDED", message)
+            uploads = []
+            for name, mime_type, content, pack_of in files:
+                upload = Upload(
+                    secrets.token_hex(16), name, mime_type, len(content), hashlib.sha256(content).hexdigest()
+                )
+                db.execute(
+                    "REPLACE INTO uploads VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    (upload.id, app, *upload[1:], pack_of, content),
+                )
+                uploads.append(upload)
+            return uploads
+
+        return self._database.run(write)
+
+    async def find(self, app: str, upload_id: str) -> Upload | None:
+        query = "SELECT id, name, mime_type, size, sha256 FROM uploads WHERE id = ? AND app = ?"
+        row = await self._database.run(lambda db: db.execute(query, (upload_id, app)).fetchone())
+        return Upload(*row) if row else None
+
+    async def content(self, upload: Upload) -> bytes:
+        query = "SELECT content FROM uploads WHERE id = ?"
+        row = await self._database.run(lambda db: db.execute(query, [upload.id]).fetchone())
+        return row[0] if row else b""
+
+    def use(self, uploads: Iterable[Upload], session_key: str) -> Awaitable[int]:
+        rows = [(upload.id, session_key) for upload in uploads]
+        return self._database.run(lambda db: db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?)", rows).rowcount)
+
+    def release(self, session_key: str) -> Awaitable[None]:
+        """Delete a session's pack, and the files that no other session uses."""
+
+        def write(db: sqlite3.Connection) -> None:
+            own = "SELECT upload FROM uses WHERE session = :key EXCEPT SELECT upload FROM uses WHERE session != :key"
+            db.execute(f"DELETE FROM uploads WHERE pack_of = :key OR id IN ({own})", {"key": session_key})
+            db.execute("DELETE FROM uses WHERE session = ?", [session_key])
+
+        return self._database.run(write)
+
+    def delete_all(self, app: str) -> Awaitable[int]:
+        return self._database.run(lambda db: db.execute("DELETE FROM uploads WHERE app = ?", [app]).rowcount)
+
+    async def close(self) -> None:
+        await self._database.close()
