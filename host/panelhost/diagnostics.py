@@ -44,32 +44,37 @@ class InvalidFile(ValueError):
         self.diagnostics = diagnostics
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, or UTF-16 as Windows tools save it. Raises UnicodeDecodeError for anything else."""
+def read_text(path: Path, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 as Windows tools save it."""
     data = path.read_bytes()
-    return data.decode(json.detect_encoding(data))
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def read_json_object(path: Path, max_bytes: int = MANIFEST_BYTES) -> JsonObject:
+    value = read_json(path, max_bytes)
+    if not isinstance(value, dict):
+        message = "The file does not hold a JSON object."
+        raise InvalidFile(Diagnostic("manifest.notObject", path, message, "Put its fields in { }."))
+    return value
+
+
+def read_json(path: Path, max_bytes: int = MANIFEST_BYTES) -> Any:
     """Read a file as editors save it, with comments and trailing commas. Raises InvalidFile."""
 
-    def invalid(message: str, fix: str, where: str = "", code: str = "manifest.jsonInvalid") -> InvalidFile:
-        return InvalidFile(Diagnostic(code, path, message, fix, where))
+    def invalid(message: str, fix: str, where: str = "") -> InvalidFile:
+        return InvalidFile(Diagnostic("manifest.jsonInvalid", path, message, fix, where))
 
     try:
         if path.stat().st_size > max_bytes:
             raise invalid(f"The file is larger than {max_bytes // MEGABYTE} MB.", "Move bulky data to another file.")
         text = read_text(path)
-        value = pyjson5.decode(text, maxdepth=NESTING_DEPTH)
+        return pyjson5.decode(text, maxdepth=NESTING_DEPTH)
     except OSError as error:
         raise invalid(f"The file cannot be read: {error.strerror}.", "Check its path and permissions.") from None
     except UnicodeDecodeError as error:
         raise invalid("The file is not Unicode text.", "Save it as UTF-8.", f"byte {error.start + 1}") from None
     except pyjson5.Json5DecoderException as error:
         raise invalid(*_syntax_problem(error, text)) from None
-    if not isinstance(value, dict):
-        raise invalid("The file does not hold a JSON object.", "Put its fields in { }.", code="manifest.notObject")
-    return value
 
 
 def _syntax_problem(error: pyjson5.Json5DecoderException, text: str) -> tuple[str, str, str]:

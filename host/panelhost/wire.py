@@ -28,6 +28,10 @@ def dumps(value: Any) -> bytes:
     except orjson.JSONEncodeError:
         pass
     try:
-        return json.dumps(value, separators=(",", ":")).encode()
+        return json.dumps(value, separators=(",", ":"), default=_fragment_value).encode()
     except RecursionError:
         raise HostError("LIMIT_EXCEEDED", "The value is nested too deeply.") from None
+
+
+def _fragment_value(fragment: object) -> Any:
+    return loads(orjson.dumps(fragment))

@@ -9,6 +9,8 @@ from panelhost.wire import JsonObject
 CLIENT_INFO = {"name": "panelhost", "version": __version__}
 CLIENT_EXTENSIONS = {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}
 
+OWNER = "/owner"  # the owner's id as a caller; no folder, and so no app, can have this name
+
 OnProgress = Callable[[JsonObject], None]
 
 
@@ -49,7 +51,7 @@ class Connection(Protocol):
     def request(
         self, method: str, params: JsonObject, timeout: float, on_progress: OnProgress | None, caller: str
     ) -> Awaitable[JsonObject]:
-        """Send an MCP request for `caller`, an app's id or "owner". Cancelling cancels it at the server."""
+        """Send an MCP request for `caller`, an app's id or OWNER. Cancelling cancels it at the server."""
 
     async def close(self) -> None: ...
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
-from panelhost.services.connection import Connection, Launch, OnProgress, ServiceFailure
+from panelhost.services.connection import OWNER, Connection, Launch, OnProgress, ServiceFailure
 from panelhost.services.results import check_output, reduce_result
 from panelhost.wire import JsonObject
 
@@ -47,16 +47,19 @@ class Service:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._calls or self._starting)
+        return bool(self._calls) or self.status == "starting"
 
     async def connect(self) -> Connection:
         """The running connection, with `tools` listed. Raises ServiceFailure."""
+        launch = self.launch
         while self._connection is None:
-            self._starting = starting = self._starting or asyncio.create_task(self._start())
+            if self._starting is None or self._starting.cancelled():
+                self._starting = asyncio.create_task(self._start())
+            starting = self._starting
             await asyncio.wait([starting])
             if not starting.cancelled():
                 return starting.result()
-            if self.status == "idle":
+            if self.status == "idle" or self.launch is not launch:
                 raise ServiceFailure("the service was stopped while it started")
         return self._connection
 
@@ -66,7 +69,7 @@ class Service:
         params: JsonObject,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
-        caller: str = "owner",
+        caller: str = OWNER,
     ) -> JsonObject:
         connection = self._connection or await self.connect()
         self._calls[connection] = self._calls.get(connection, 0) + 1
@@ -86,7 +89,7 @@ class Service:
         arguments: JsonObject,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
-        caller: str = "owner",
+        caller: str = OWNER,
     ) -> JsonObject:
         """The tool's result, which always has `content` and `isError`."""
         params = {"name": name, "arguments": arguments}
@@ -99,8 +102,7 @@ class Service:
         """Let the calls under way end, then stop. The next call starts the service afresh."""
         connection, self._connection = self._connection, None
         self._backoff = self._retry_at = 0.0
-        if self._starting:
-            self._starting.cancel()  # its callers start again, with the new code
+        if self._starting and self._starting.cancel():  # its callers start again, with the new code
             return
         if connection in self._calls:
             self._retired.add(connection)
@@ -108,11 +110,16 @@ class Service:
             self._close_soon(connection)
         self._set_status("idle")
 
+    def relaunch(self, launch: Launch) -> None:
+        """Use other settings from now on. Calls still waiting for a start fail: nobody allowed them these."""
+        self.retire()
+        self.launch, self.last_error = launch, ""
+        self._set_status("idle")
+
     async def stop(self) -> None:
         """Stop now, failing the calls under way."""
         starting = self._starting
-        self.retire()
-        self._set_status("idle")
+        self.relaunch(self.launch)
         for connection in list(self._retired):
             self._close_soon(connection)
         await asyncio.gather(*self._chores, *([starting] if starting else []), return_exceptions=True)
@@ -174,7 +181,7 @@ class Service:
         cursors = []
         offers_only_other_things = "tools" not in connection.capabilities and "resources" in connection.capabilities
         for _ in range(0 if offers_only_other_things else MAX_TOOL_PAGES):
-            page = await connection.request("tools/list", params, DEFAULT_TIMEOUT_SECONDS, None, "owner")
+            page = await connection.request("tools/list", params, DEFAULT_TIMEOUT_SECONDS, None, OWNER)
             listed = page.get("tools")
             for tool in listed if isinstance(listed, list) else []:
                 if isinstance(tool, dict) and isinstance(tool.get("name"), str):

@@ -1,1 +1,8 @@
-"""Test a panel app in a real browser, against a real host."""
+"""Test a panel app in a real browser, against a real host. Installing panelhost adds the `host` fixture to pytest."""
+
+from panelhost.errors import HostError
+from panelhost.testing.app import App
+from panelhost.testing.host import Host
+from panelhost.testing.waiting import until
+
+__all__ = ["App", "Host", "HostError", "until"]

@@ -1,1 +1,46 @@
-"""Fixtures."""
+"""The pytest fixtures."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from panelhost.testing.host import Host
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser
+
+BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+# Tests reach loopback only.
+BROWSER_ARGUMENTS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+
+
+def find_browser() -> str | None:
+    """None leaves the choice to Playwright, which uses the browser that it downloaded."""
+    return os.environ.get("PANELHOST_BROWSER") or next(filter(None, map(shutil.which, BROWSER_NAMES)), None)
+
+
+@pytest.fixture(scope="module")
+def panelhost_browser() -> Iterator[Callable[[], "Browser"]]:
+    """Starts a browser when it is first called. Playwright holds the thread's event loop, so it ends with its module."""
+    with ExitStack() as stack:
+
+        @cache
+        def browser() -> "Browser":
+            from playwright.sync_api import sync_playwright
+
+            chromium = stack.enter_context(sync_playwright()).chromium
+            return stack.enter_context(closing(chromium.launch(executable_path=find_browser(), args=BROWSER_ARGUMENTS)))
+
+        yield browser
+
+
+@pytest.fixture
+def host(tmp_path: Path, panelhost_browser: Callable[[], "Browser"]) -> Iterator[Host]:
+    with closing(Host(tmp_path, lambda: panelhost_browser().new_context(locale="en-US"))) as started:
+        yield started

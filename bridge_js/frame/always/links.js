@@ -1,0 +1,90 @@
+/** A frame may not open windows or leave its app, so links go through the shell. */
+import { tellShell } from "../channel.js";
+import { report } from "../report.js";
+
+const OWN = FRAME.origin + FRAME.base;
+const PAGE = /(\/|\.html?)$/i;
+
+/**
+ * A browser ignores `download` on a file from another origin, which to an opaque frame every file is.
+ * @param {string} address
+ * @param {string} name
+ */
+async function download(address, name) {
+  const response = await fetch(address);
+  if (!response.ok) return report({ kind: "request", message: `HTTP ${response.status}`, url: address });
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = name || decodeURIComponent(new URL(address).pathname.split("/").pop() ?? "");
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/**
+ * @param {URL} url
+ * @param {{downloadAs: string | null, isNewTab: boolean}} how
+ * @returns {boolean} False if the browser can do it by itself.
+ */
+function follow(url, { downloadAs, isNewTab }) {
+  if (url.protocol === "javascript:" || url.protocol === "about:") return false;
+  if (url.protocol === "blob:" || url.protocol === "data:") {
+    if (downloadAs !== null) return false;
+    void download(url.href, "download");
+    return true;
+  }
+  if (url.origin !== FRAME.origin) {
+    tellShell({ type: "link", url: url.href });
+    return true;
+  }
+  const isOwn = url.href.startsWith(OWN);
+  const own = isOwn ? url : new URL(`.${url.pathname}${url.search}${url.hash}`, OWN + FRAME.entry);
+  if (downloadAs !== null || (isNewTab && !PAGE.test(own.pathname))) void download(own.href, downloadAs ?? "");
+  else if (isNewTab || !isOwn) location.assign(own);
+  else return false;
+  return true;
+}
+
+/**
+ * @param {Element} link
+ * @param {MouseEvent} [event]
+ */
+function followLink(link, event) {
+  const url = URL.parse(link.getAttribute("href") ?? "", document.baseURI);
+  const target = link.getAttribute("target") ?? document.querySelector("base[target]")?.getAttribute("target") ?? "";
+  const isNewTab = target.startsWith("_") && target !== "_self";
+  const isModified = Boolean(event && (event.ctrlKey || event.metaKey || event.shiftKey || event.button));
+  return Boolean(url && follow(url, { downloadAs: link.getAttribute("download"), isNewTab: isNewTab || isModified }));
+}
+
+/**
+ * Acts after the app's own listeners, wherever they stop the event, and only if none of them has handled it.
+ * @param {MouseEvent} event
+ */
+function watchClick(event) {
+  const path = event.composedPath();
+  const link = path.find((node) => node instanceof Element && node.matches("a[href],area[href]"));
+  if (!link || event.button > 1) return;
+  const watching = new AbortController();
+  setTimeout(() => watching.abort());
+  const act = (/** @type {Event} */ heard) => {
+    if (heard !== event || (!event.cancelBubble && event.currentTarget !== window)) return;
+    if (!event.defaultPrevented && followLink(/** @type {Element} */ (link), event)) event.preventDefault();
+  };
+  for (const node of path) node.addEventListener(event.type, act, { signal: watching.signal });
+}
+
+addEventListener("click", watchClick, true);
+addEventListener("auxclick", watchClick, true);
+
+// A link that is in no document sends no event to the window.
+HTMLAnchorElement.prototype.click = function () {
+  if (this.isConnected || !this.href || !followLink(this)) HTMLElement.prototype.click.call(this);
+};
+
+window.open = (address = "", target = "_blank") => {
+  const url = address && URL.parse(address, document.baseURI);
+  if (url && !follow(url, { downloadAs: null, isNewTab: target !== "_self" }) && target === "_self") {
+    location.assign(url);
+  }
+  return null;
+};

@@ -1,0 +1,48 @@
+/** Turns a blocked request into a question for the owner, and tells the inspector of failed ones. */
+import { rpc } from "../channel.js";
+import { report } from "../report.js";
+
+const MAX_ORIGINS = 50;
+
+/** @type {Map<string, Promise<string>>} */
+const verdicts = new Map();
+
+/** @param {URL} url */
+function verdictOn(url) {
+  if (url.origin === FRAME.origin) return "NETWORK_FORBIDDEN";
+  if (!verdicts.has(url.origin) && verdicts.size < MAX_ORIGINS) {
+    const asking = rpc.call("network.blocked", { url: url.origin }).catch((error) => {
+      verdicts.delete(url.origin);
+      return error.code;
+    });
+    verdicts.set(url.origin, asking);
+  }
+  return verdicts.get(url.origin);
+}
+
+addEventListener(
+  "securitypolicyviolation",
+  async (event) => {
+    // The app's own <meta> policy is its own affair.
+    if (!event.isTrusted || !event.originalPolicy.includes(FRAME.base)) return;
+    const url = URL.parse(event.blockedURI);
+    const canBeAllowed = url && event.effectiveDirective !== "form-action";
+    const detail = canBeAllowed ? await verdictOn(url) : event.effectiveDirective;
+    if (detail === "allowed") return;
+    report({ kind: "blocked", message: event.effectiveDirective, url: event.blockedURI, detail });
+  },
+  true,
+);
+
+const nativeFetch = window.fetch;
+window.fetch = async (resource, options) => {
+  const url = () => URL.parse(resource instanceof Request ? resource.url : resource, document.baseURI)?.href;
+  try {
+    const response = await nativeFetch(resource, options);
+    if (response.status >= 400) report({ kind: "request", message: `HTTP ${response.status}`, url: url() });
+    return response;
+  } catch (error) {
+    if (error instanceof TypeError) report({ kind: "request", message: error.message, url: url() });
+    throw error;
+  }
+};

@@ -1,0 +1,83 @@
+/** Tells the shell of errors, and, only while the inspector is open, of console output. */
+import { carried, carry } from "../carried.js";
+import { onShell } from "../channel.js";
+import { report } from "../report.js";
+
+const LEVELS = /** @type {const} */ (["debug", "log", "info", "warn", "error"]);
+
+/** @param {unknown} value */
+function show(value) {
+  if (typeof value === "string" || value instanceof Error || value instanceof Node) return String(value);
+  try {
+    return JSON.stringify(value) ?? String(value);
+  } catch {
+    return Object.prototype.toString.call(value);
+  }
+}
+
+addEventListener(
+  "error",
+  (/** @type {Event} */ event) => {
+    if (event instanceof ErrorEvent) {
+      const url = event.filename && `${event.filename}:${event.lineno}:${event.colno}`;
+      report({ kind: "error", message: event.message, url, detail: event.error?.stack && String(event.error.stack) });
+    } else if (event.target instanceof Element) {
+      const { currentSrc, src, href } = /** @type {any} */ (event.target);
+      report({ kind: "resource", message: event.target.localName, url: String(currentSrc || src || href || "") });
+    }
+  },
+  true,
+);
+
+addEventListener("unhandledrejection", ({ reason }) => {
+  const code = typeof reason?.code === "string" ? ` (${reason.code})` : "";
+  const detail = reason?.stack && String(reason.stack);
+  report({ kind: "error", message: `Unhandled rejection: ${show(reason)}${code}`, detail });
+});
+
+let isConsoleWrapped = false;
+
+function wrapConsole() {
+  if (isConsoleWrapped || !carried.isInspected) return;
+  isConsoleWrapped = true;
+  for (const level of LEVELS) {
+    const original = console[level];
+    console[level] = (...values) => {
+      if (carried.isInspected) report({ kind: "console", message: values.map(show).join(" "), detail: level });
+      original(...values);
+    };
+  }
+}
+
+wrapConsole();
+onShell("inspect", ({ isInspected }) => {
+  if (isInspected !== Boolean(carried.isInspected)) carry({ isInspected });
+  wrapConsole();
+});
+
+/**
+ * Notes the use of something that an opaque origin lacks. It then fails as it would have, so that libraries fall back.
+ * @template {Function} Native
+ * @param {string} name
+ * @param {Native} native
+ * @returns {Native}
+ */
+function noting(name, native) {
+  let isReported = false;
+  return new Proxy(native, {
+    apply(target, self, values) {
+      if (!isReported) report({ kind: "unavailable", message: name });
+      isReported = true;
+      return Reflect.apply(target, self, values);
+    },
+  });
+}
+
+const cookie = /** @type {Required<PropertyDescriptor>} */ (
+  Object.getOwnPropertyDescriptor(Document.prototype, "cookie")
+);
+Object.defineProperty(Document.prototype, "cookie", {
+  get: noting("cookies", cookie.get),
+  set: noting("cookies", cookie.set),
+});
+IDBFactory.prototype.open = noting("IndexedDB", IDBFactory.prototype.open);

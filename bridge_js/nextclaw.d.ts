@@ -1,0 +1,105 @@
+/** Everything that a panel app finds on `window.nextclaw`. */
+
+import type { AgentMembers } from "./types/agent.js";
+
+export type * from "./types/agent.js";
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type Risk = "read" | "write" | "external" | "dangerous";
+
+/** What every call rejects with. docs/errors.md lists the codes. */
+export interface BridgeError extends Error {
+  code?: string;
+  details?: unknown;
+}
+
+export interface Action {
+  /** `<service id>.<tool name>` */
+  id: string;
+  /** The service's id. */
+  appId: string;
+  name: string;
+  title: string;
+  description?: string;
+  inputSchema?: object;
+  risk: Risk;
+  grantState: "granted" | "not-granted";
+}
+
+export interface Grant {
+  caller: { surface: "panel-app"; appId: string };
+  actionId: string;
+  risk: Risk;
+  grantedAt: string;
+}
+
+export interface Progress {
+  progress: number;
+  total: number | null;
+  message: string | null;
+}
+
+export interface InvokeOptions {
+  /** Aborting cancels the call at the service. */
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+  /** Replaces the service's own timeout. Time spent at a prompt does not count. */
+  timeoutMs?: number;
+}
+
+export type ServiceEvent =
+  | { type: "resource-updated"; uri: string }
+  | { type: "resources-changed" }
+  | { type: "actions-changed" }
+  | { type: "changed"; [field: string]: unknown };
+
+export interface SubscribeOptions {
+  /** The resources to hear of. By default, all that the service lists. */
+  uris?: string[];
+  /** The subscription has begun, or is back after a break. Nothing is replayed, so read afresh. */
+  onOpen?(): void;
+  /** The subscription has ended for good. */
+  onError?(error: BridgeError): void;
+}
+
+export interface Subscription {
+  close(): void;
+}
+
+export interface ServiceActions {
+  /** The actions that this app declares, and that exist. */
+  list(): Promise<Action[]>;
+  /** Asks the owner if need be, and resolves with the tool's payload. */
+  invoke<Result = any>(actionId: string, input?: object, options?: InvokeOptions): Promise<Result>;
+  requestGrant(actionId: string): Promise<Grant>;
+  revokeGrant(actionId: string): Promise<{ revoked: true }>;
+  subscribe(serviceId: string, handler: (event: ServiceEvent) => void, options?: SubscribeOptions): Subscription;
+}
+
+/** JSON values for this app alone. A write is on disk when its promise resolves. */
+export interface AppStorage {
+  get<Value = any>(key: string): Promise<Value | undefined>;
+  set(key: string, value: unknown): Promise<void>;
+  delete(key: string): Promise<void>;
+  keys(): Promise<string[]>;
+}
+
+export interface Appearance {
+  readonly theme: "light" | "dark";
+  /** A BCP 47 tag, such as `en-US`. */
+  readonly locale: string;
+}
+
+export interface NextClaw extends Appearance, AgentMembers {
+  readonly serviceActions: ServiceActions;
+  readonly storage: AppStorage;
+  /** What the app was opened with, frozen. */
+  readonly params?: Readonly<Record<string, Json>>;
+}
+
+declare global {
+  var nextclaw: NextClaw;
+  interface WindowEventMap {
+    "nextclaw:change": CustomEvent<Appearance>;
+  }
+}

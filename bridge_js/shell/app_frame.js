@@ -1,0 +1,265 @@
+/**
+ * One running copy of an app: its iframe, and the link that carries its calls under its name.
+ *
+ * Events: "opened"; "report", with `reports` one longer; "traffic", while `isInspected`; and, for a page that is no
+ * panel app, "message" with whatever it posts to its parent.
+ *
+ * @import { Carried, Report } from "../common/messages.js"
+ * @typedef {{id: string, title: string, kind: string, icon: {url?: string, text?: string}, base: string, url: string,
+ *   ticket: string, origins: string[], services: string[], diagnostics: import("./widgets.js").Diagnostic[]}
+ *   & Record<string, any>} OpenedApp
+ * @typedef {{params?: object, isCard?: boolean, context?: any}} FrameOptions `context` is for the kind's driver.
+ */
+import { callError, isDeeperThan } from "../common/rpc.js";
+import { appearance, appearanceEvents } from "./appearance.js";
+import { fill, h } from "./dom.js";
+import { gateway, onHost } from "./gateway.js";
+import { Link } from "./link.js";
+
+const PARAMS_BYTES = 64 * 1024;
+const PARAMS_DEPTH = 32;
+const GREETING_MS = 500;
+const MAX_REPORTS = 500;
+const CARD_QUERY = "?nextclawDisplayMode=card&nextclawPlacement=inline";
+// Calls from a page that has moved on get time to end; those of a closed app only time to arrive.
+const LINGER_MS = { navigated: 5000, closed: 100 };
+
+const notices = () => import("./frame_notices.js");
+
+export class AppFrame extends EventTarget {
+  element = h("section", "app-frame");
+  /** @type {OpenedApp | null} */
+  app = null;
+  /** @type {HTMLIFrameElement | null} */
+  iframe = null;
+  /** @type {Report[]} */
+  reports = [];
+  isInspected = false;
+  /** @type {"free" | "asking" | "refused"} Whether the app may put a link in front of the owner. */
+  linkState = "free";
+  /** @type {(() => Promise<void>) | null} A driver's last word with its page. */
+  beforeRemoval = null;
+  #lifetime = new AbortController();
+  #opening = new AbortController();
+  #banner = h("div", { class: "frame-banner", hidden: true });
+  #cover = h("div", { class: "frame-cover", hidden: true });
+  /** @type {Link | null} */
+  #spareLink = null;
+  /** @type {{port: MessagePort, link: Link} | null} */
+  #page = null;
+  /** Pages that have loaded in this iframe, less those that have said hello. */
+  #silentPages = 0;
+  /** @type {Partial<Carried> & {url?: string}} What the page had when last heard from. */
+  #kept = {};
+
+  /**
+   * @param {string} appId
+   * @param {FrameOptions} [options]
+   */
+  constructor(appId, options = {}) {
+    super();
+    this.appId = appId;
+    this.options = options;
+    this.signal = this.#lifetime.signal;
+    this.element.append(this.#banner, this.#cover);
+    const { signal } = this;
+    addEventListener("message", (event) => this.#hearWindow(event), { signal });
+    appearanceEvents.addEventListener("change", () => this.tell({ type: "appearance", ...appearance() }), { signal });
+    onHost(["reload", "refusal", "missingFile"], (event) => event.appId === appId && this.#hearHost(event), signal);
+    onHost("reconnected", () => this.iframe || this.open({ isReload: true }), signal);
+    void this.open();
+  }
+
+  /** @param {{isReload?: boolean}} [how] `isReload` is for reloads that the owner did not ask for. */
+  async open({ isReload = false } = {}) {
+    this.#opening.abort();
+    const { signal } = (this.#opening = new AbortController());
+    if (!isReload) this.linkState = "free";
+    if (!isReload) this.banner(null);
+    try {
+      checkParams(this.options.params);
+      const request = { appId: this.appId, isReload, isCard: this.options.isCard, locale: navigator.language };
+      const opening = gateway.call("apps.open", request, { signal });
+      this.#spareLink ??= new Link(this.appId);
+      // The old page must not run on under a policy that has been taken back while a prompt waits.
+      if (this.iframe) await this.#removePage(LINGER_MS.navigated, opening);
+      /** @type {OpenedApp} */
+      const app = await opening;
+      const driver = app.kind === "view" ? await import("./views/driver.js") : null;
+      if (signal.aborted) return;
+      this.#createPage(app);
+      driver?.drive(this, signal);
+      this.dispatchEvent(new Event("opened"));
+    } catch (error) {
+      const { cannotOpen } = await notices();
+      if (!signal.aborted) this.cover(cannotOpen(this, /** @type {Error} */ (error)));
+    }
+  }
+
+  async close() {
+    this.element.hidden = true;
+    await this.#removePage(LINGER_MS.closed);
+    this.#opening.abort();
+    this.#lifetime.abort();
+    this.#spareLink?.close();
+    this.element.remove();
+  }
+
+  /** @param {{type: string} & Record<string, unknown>} message */
+  tell(message) {
+    this.#page?.port.postMessage(message);
+  }
+
+  /** @param {boolean} isInspected */
+  inspect(isInspected) {
+    this.isInspected = isInspected;
+    this.tell({ type: "inspect", isInspected });
+  }
+
+  /** @param {Node | null} content Shown in place of the app. */
+  cover(content) {
+    fill(this.#cover, content);
+    this.#cover.hidden = !content;
+  }
+
+  /** @param {Node | null} content Shown above the app. */
+  banner(content) {
+    fill(this.#banner, content);
+    this.#banner.hidden = !content;
+  }
+
+  /** @param {Report} report */
+  addReport(report) {
+    if (this.reports.push(report) > MAX_REPORTS) this.reports.shift();
+    this.dispatchEvent(new Event("report"));
+  }
+
+  /** @param {OpenedApp} app */
+  #createPage(app) {
+    const { url, ...kept } = this.app?.url === app.url ? this.#kept : { session: this.#kept.session, url: undefined };
+    const { base, ticket } = app;
+    /** @type {Carried} */
+    const carried = {
+      ...kept,
+      base,
+      ticket,
+      params: this.options.params,
+      isInspected: this.isInspected,
+      ...appearance(),
+    };
+    this.app = app;
+    this.reports = [];
+    this.#silentPages = 0;
+    this.cover(null);
+    this.iframe = h("iframe", {
+      sandbox: document.body.dataset.sandbox,
+      allow: ["clipboard-write", "fullscreen", "autoplay", ...(app.features ?? [])]
+        .map((name) => `${name} *`)
+        .join(";"),
+      name: JSON.stringify(carried),
+      title: app.title,
+      src: url ?? app.url + (this.options.isCard ? CARD_QUERY : ""),
+      onload: () => this.#checkGreeting(),
+    });
+    this.element.append(this.iframe);
+  }
+
+  /**
+   * @param {number} lingerMs
+   * @param {Promise<unknown>} [successor] A quick one is waited for, so that a reload does not flash.
+   */
+  async #removePage(lingerMs, successor) {
+    const { iframe, beforeRemoval } = this;
+    this.beforeRemoval = null;
+    if (successor) await Promise.race([successor.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 100))]);
+    await beforeRemoval?.();
+    if (iframe !== this.iframe) return;
+    iframe?.remove();
+    this.iframe = null;
+    this.#dropLink(lingerMs);
+  }
+
+  /** @param {number} lingerMs */
+  #dropLink(lingerMs) {
+    const page = this.#page;
+    this.#page = null;
+    if (page) setTimeout(() => (page.port.close(), page.link.close()), lingerMs);
+  }
+
+  /** @param {MessageEvent} event */
+  #hearWindow({ source, data, ports: [port] }) {
+    if (!source || source !== this.iframe?.contentWindow) return;
+    if (data?.type !== "panelhost:hello") return void this.dispatchEvent(new CustomEvent("message", { detail: data }));
+    // A frame can navigate to another app's page, which must not get this app's rights.
+    if (!port || data.base !== this.app?.base) return port?.postMessage({ type: "refused" });
+    const link = this.#spareLink ?? new Link(this.appId);
+    this.#spareLink = null;
+    this.#dropLink(LINGER_MS.navigated);
+    this.#page = { port, link };
+    this.#silentPages--;
+    this.#notePlace(data.url, data.url === this.#kept.url ? this.#kept.scroll : undefined);
+    this.cover(null);
+    link.deliver = (message) => {
+      port.postMessage(message);
+      if (this.isInspected) this.dispatchEvent(new CustomEvent("traffic", { detail: { link, message } }));
+    };
+    port.onmessage = ({ data: message }) => {
+      if (typeof message !== "string") return void (this.#page?.port === port && this.#hearPage(message));
+      link.send(message);
+      if (this.isInspected) this.dispatchEvent(new CustomEvent("traffic", { detail: { link, message, isOut: true } }));
+    };
+    this.tell({ type: "appearance", ...appearance() });
+    this.inspect(this.isInspected);
+  }
+
+  /** @param {any} message Untrusted. */
+  async #hearPage(message) {
+    const type = message?.type;
+    if (type === "place") this.#notePlace(message.url, message.scroll);
+    else if (type === "session") this.#kept.session = message.session;
+    else if (type === "height") this.element.style.setProperty("--content-height", `${Number(message.height)}px`);
+    else if (type === "link") (await notices()).openLink(this, String(message.url));
+    else if (type === "blank") this.cover(await (await notices()).whyBlank(this, message.isBlank));
+    else if (type === "report") {
+      const text = (/** @type {string} */ field) => String(message.report?.[field] ?? "").slice(0, 4000);
+      const kind = /** @type {Report["kind"]} */ (text("kind"));
+      this.addReport({ kind, message: text("message"), url: text("url"), detail: text("detail") });
+      if (kind === "unsaved") this.banner((await notices()).unsavedBanner(this, text("message")));
+    }
+  }
+
+  /** @param {{topic: string, isRefused?: boolean, name?: string}} event */
+  async #hearHost({ topic, isRefused, name = "" }) {
+    if (topic === "reload") await this.open({ isReload: true });
+    else if (topic === "missingFile") this.addReport({ kind: "missing", message: name });
+    else this.banner(isRefused && this.iframe ? (await notices()).refusalBanner(this) : null);
+  }
+
+  /**
+   * @param {unknown} address
+   * @param {any} scroll
+   */
+  #notePlace(address, scroll) {
+    const url = URL.parse(String(address))?.href;
+    if (url?.startsWith(location.origin + this.app?.base)) Object.assign(this.#kept, { url, scroll });
+  }
+
+  /** Every page of an app says hello, so one that loads without a word is the browser's error page. */
+  #checkGreeting() {
+    const { iframe } = this;
+    this.#silentPages = Math.max(this.#silentPages, -1) + 1;
+    setTimeout(async () => {
+      if (this.#silentPages <= 0 || iframe !== this.iframe) return;
+      this.#silentPages = 0;
+      this.#kept = { session: this.#kept.session };
+      this.banner((await notices()).strayedBanner(this));
+    }, GREETING_MS);
+  }
+}
+
+/** @param {object | undefined} params */
+function checkParams(params) {
+  if (params && (isDeeperThan(params, PARAMS_DEPTH) || new Blob([JSON.stringify(params)]).size > PARAMS_BYTES)) {
+    throw callError("LIMIT_EXCEEDED", `An app's params are limited to 64 KB and ${PARAMS_DEPTH} levels.`);
+  }
+}

@@ -1,0 +1,27 @@
+/** The theme, which follows the system until the owner picks one. */
+
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** Sends "change". */
+export const appearanceEvents = new EventTarget();
+
+/** @returns {import("../common/messages.js").Appearance} */
+export function appearance() {
+  return { theme: localStorage.theme ?? (systemIsDark.matches ? "dark" : "light"), locale: navigator.language };
+}
+
+export function toggleTheme() {
+  const theme = appearance().theme === "dark" ? "light" : "dark";
+  if ((theme === "dark") === systemIsDark.matches) delete localStorage.theme;
+  else localStorage.theme = theme;
+  apply();
+}
+
+function apply() {
+  document.documentElement.dataset.theme = appearance().theme;
+  appearanceEvents.dispatchEvent(new Event("change"));
+}
+
+systemIsDark.addEventListener("change", apply);
+addEventListener("languagechange", apply);
+addEventListener("storage", ({ key }) => key === "theme" && apply());

@@ -1,0 +1,144 @@
+/**
+ * The open apps: their tabs, and the one or two that are in view. A frame is never moved, since that reloads it.
+ *
+ * @typedef {{id: string, title: string, icon?: {url?: string, text?: string}, frame?: AppFrame}} Tab
+ */
+import { AppFrame } from "./app_frame.js";
+import { byId, fill, h } from "./dom.js";
+import { appIcon, iconButton } from "./icons.js";
+import { appPath, navigate } from "./router.js";
+import { showSideFor, sideName, toggleSide } from "./side.js";
+
+/** @type {Tab[]} After a reload of the shell, a tab's app starts when it is next shown. */
+const tabs = JSON.parse(sessionStorage.tabs ?? "[]");
+/** @type {Tab[]} */
+let shown = [];
+/** @type {Tab | undefined} */
+let current;
+
+/**
+ * @param {string[]} appIds None, one, or two side by side.
+ * @param {object} [params] For the first; they restart it if they are new.
+ */
+export function showApps(appIds, params) {
+  shown = [...new Set(appIds)].map((id, index) => openTab(id, index ? undefined : params));
+  if (!current || !shown.includes(current)) current = shown.at(-1);
+  for (const { frame } of tabs) {
+    if (!frame) continue;
+    const place = shown.findIndex((tab) => tab.frame === frame);
+    frame.element.dataset.place = place < 0 ? "hidden" : shown.length === 1 ? "whole" : ["left", "right"][place];
+    frame.element.inert = place < 0;
+  }
+  byId("panes").classList.toggle("is-empty", !shown.length);
+  draw();
+}
+
+/**
+ * @param {string} id
+ * @param {object} [params]
+ */
+function openTab(id, params) {
+  const tab = tabs.find((candidate) => candidate.id === id) ?? tabs[tabs.push({ id, title: id }) - 1];
+  const hasNewParams = params && JSON.stringify(params) !== JSON.stringify(tab.frame?.options.params);
+  if (tab.frame && !hasNewParams) return tab;
+  void tab.frame?.close();
+  const frame = (tab.frame = new AppFrame(id, { params }));
+  frame.addEventListener("opened", () => {
+    Object.assign(tab, { title: frame.app?.title, icon: frame.app?.icon });
+    draw();
+  });
+  frame.addEventListener("report", () => frame.reports.length === 1 && draw());
+  frame.addEventListener("closeRequest", () => closeTab(tab));
+  byId("panes").append(frame.element);
+  return tab;
+}
+
+/** @param {Tab} tab */
+function closeTab(tab) {
+  const index = tabs.indexOf(tab);
+  if (index < 0) return;
+  tabs.splice(index, 1);
+  void tab.frame?.close();
+  if (!shown.includes(tab)) return draw();
+  const next = shown.find((other) => other !== tab) ?? tabs[Math.min(index, tabs.length - 1)];
+  navigate(next ? appPath(next.id) : "/", { replace: true });
+}
+
+/** @param {Tab} tab */
+function selectTab(tab) {
+  current = tab;
+  if (shown.includes(tab)) draw();
+  else navigate(appPath(tab.id));
+}
+
+function draw() {
+  sessionStorage.tabs = JSON.stringify(
+    tabs.map(({ id, title, icon }) => ({ id, title, icon: icon?.url?.startsWith("data:") ? undefined : icon })),
+  );
+  if (current) document.title = `${current.title} · panelhost`;
+  for (const tab of shown) tab.frame?.element.classList.toggle("is-current", tab === current);
+  byId("bar").hidden = !tabs.length;
+  showSideFor(current?.frame, draw);
+  fill(byId("tabs"), tabs.map(tabElement));
+  fill(byId("tools"), current?.frame ? tools(current, current.frame) : []);
+}
+
+/**
+ * @param {Tab} tab
+ * @param {number} index
+ */
+function tabElement(tab, index) {
+  const onkeydown = (/** @type {KeyboardEvent} */ { key }) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const all = /** @type {HTMLElement[]} */ ([...byId("tabs").querySelectorAll("[role=tab]")]);
+    if (step) all.at((index + step) % all.length)?.focus();
+    else if (key === "Delete") closeTab(tab);
+  };
+  const label = h(
+    "button",
+    {
+      role: "tab",
+      title: tab.title,
+      "aria-selected": tab === current,
+      tabindex: tab === (current ?? tabs[0]) ? 0 : -1,
+      "data-key": `tab ${tab.id}`,
+      onclick: () => selectTab(tab),
+      onauxclick: (/** @type {MouseEvent} */ event) => event.button === 1 && closeTab(tab),
+      onkeydown,
+    },
+    appIcon(tab),
+    h("span", {}, tab.title),
+  );
+  const close = iconButton("close", `Close ${tab.title}`, { tabindex: -1, onclick: () => closeTab(tab) });
+  return h("div", `tab ${shown.includes(tab) ? "is-shown" : ""}`, label, close);
+}
+
+/**
+ * @param {Tab} tab
+ * @param {AppFrame} frame
+ */
+function tools(tab, frame) {
+  const isSplit = shown.length > 1;
+  const split = () => navigate(isSplit ? appPath(tab.id) : `/?beside=${encodeURIComponent(tab.id)}`);
+  const side = (/** @type {"chat" | "inspector"} */ name) => ({
+    "aria-pressed": sideName() === name,
+    onclick: () => (toggleSide(name), draw()),
+  });
+  const hasProblems = frame.reports.some(({ kind }) => kind !== "console") || frame.app?.diagnostics.length;
+  return [
+    iconButton("reload", "Reload app", { onclick: () => frame.open() }),
+    iconButton("split", "Side by side", { id: "split", "aria-pressed": isSplit, onclick: split }),
+    iconButton("chat", "Chat", side("chat")),
+    iconButton("inspect", "Inspector", { ...side("inspector"), "data-alert": Boolean(hasProblems) }),
+  ];
+}
+
+// A click inside a frame reaches the shell only as a loss of focus.
+function followFocus() {
+  const tab = shown.find(({ frame }) => frame?.iframe === document.activeElement);
+  if (tab && tab !== current) selectTab(tab);
+}
+
+addEventListener("blur", () => setTimeout(followFocus));
+byId("panes").addEventListener("pointerover", followFocus);
+byId("bar").addEventListener("pointerenter", followFocus);

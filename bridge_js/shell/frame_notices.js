@@ -1,0 +1,126 @@
+/** What the shell says on an app's behalf: why it is not running, and where it wants to go. */
+/** @import { AppFrame } from "./app_frame.js" */
+import { h } from "./dom.js";
+import { gateway } from "./gateway.js";
+import { iconButton } from "./icons.js";
+import { askOwner } from "./prompts.js";
+import { diagnosticList, emptyState } from "./widgets.js";
+
+const LINK_PROTOCOLS = ["http:", "https:", "mailto:", "tel:"];
+const LINK_PAUSE_MS = 1000;
+
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+function button(label, onclick) {
+  return h("button", { class: "button", onclick }, label);
+}
+
+/**
+ * @param {AppFrame} frame
+ * @param {import("../common/rpc.js").CallError} error
+ */
+export function cannotOpen(frame, { code, message, details }) {
+  if (code === "PANEL_APP_INVALID") {
+    const next = h("p", {}, "It opens by itself once this is mended.");
+    return emptyState("warning", `${frame.appId} cannot open`, diagnosticList(details), next);
+  }
+  if (code === "PANEL_APP_NOT_FOUND") {
+    return emptyState("search", "No such app", h("p", {}, message), h("a", { class: "button", href: "/" }, "All apps"));
+  }
+  const retry = () => frame.open();
+  if (code === "AUTHORIZATION_REJECTED") {
+    const why = h("p", {}, "It cannot run without the permission that you rejected.");
+    return emptyState("shield", "This app was not opened", why, button("Ask again", retry));
+  }
+  return emptyState("warning", "This app cannot open", h("p", "lines", message), button("Try again", retry));
+}
+
+/**
+ * @param {AppFrame} frame
+ * @param {boolean} isBlank
+ */
+export async function whyBlank(frame, isBlank) {
+  if (!isBlank) return null;
+  const { explainAll, problemCard } = await import("./explanations.js");
+  const problems = explainAll(frame).filter(({ level }) => level === "error");
+  const showAnyway = button("Show it anyway", () => frame.cover(null));
+  const actions = h(
+    "div",
+    "row",
+    button("Reload", () => frame.open()),
+    showAnyway,
+  );
+  const list = h("ul", "stack", problems.slice(0, 5).map(problemCard));
+  return problems.length ? emptyState("warning", "This app stopped while loading", list, actions) : null;
+}
+
+/**
+ * @param {AppFrame} frame
+ * @param {string} text
+ * @param {HTMLElement} [action]
+ */
+function banner(frame, text, action) {
+  const dismiss = iconButton("close", "Dismiss", { onclick: () => frame.banner(null) });
+  return h("div", { role: "status" }, h("span", {}, text), action, dismiss);
+}
+
+/** @param {AppFrame} frame */
+export function refusalBanner(frame) {
+  const allowAsking = async () => {
+    frame.linkState = "free";
+    frame.banner(null);
+    await gateway.call("prompts.allowAsking", { appId: frame.appId });
+  };
+  return banner(frame, "You rejected a request, so this app may not ask again.", button("Let it ask", allowAsking));
+}
+
+/** @param {AppFrame} frame */
+export function strayedBanner(frame) {
+  const text = "The app went to an address that is not one of its pages.";
+  return banner(
+    frame,
+    text,
+    button("Back to the app", () => frame.open()),
+  );
+}
+
+/**
+ * @param {AppFrame} frame
+ * @param {string} cause
+ */
+export function unsavedBanner(frame, cause) {
+  return banner(frame, `This app's latest changes are not saved. ${cause.slice(0, 200)}`);
+}
+
+/**
+ * An address can carry data out, so the owner sees it first, unless the app may reach that origin anyway.
+ * @param {AppFrame} frame
+ * @param {string} address
+ * @returns {Promise<boolean>} Whether it was opened.
+ */
+export function openLink(frame, address) {
+  const url = URL.parse(address);
+  if (!url || !LINK_PROTOCOLS.includes(url.protocol) || url.origin === location.origin || frame.linkState !== "free") {
+    return Promise.resolve(false);
+  }
+  frame.linkState = "asking";
+  const open = () => window.open(url, "_blank", "noopener,noreferrer");
+  if (frame.app?.origins.includes(url.origin) && navigator.userActivation.isActive) {
+    open();
+    setTimeout(() => (frame.linkState = "free"), LINK_PAUSE_MS);
+    return Promise.resolve(true);
+  }
+  const title = url.host ? `Open ${url.host}?` : "Open this link?";
+  const text = `${frame.app?.title.slice(0, 60)} wants to open this address in a new tab.`;
+  return new Promise((resolve) => {
+    const onAnswer = (/** @type {boolean} */ isAllowed) => {
+      frame.linkState = isAllowed ? "free" : "refused";
+      if (isAllowed) open();
+      else frame.banner(refusalBanner(frame));
+      resolve(isAllowed);
+    };
+    askOwner({ title, text, details: url.href }, onAnswer, frame.signal);
+  });
+}

@@ -1,0 +1,175 @@
+/**
+ * Carries one caller's batches to the gateway: by WebSocket, or by POST while that is down.
+ *
+ * A batch that has not left yet waits a little for the host to return. One that has left is never sent again.
+ */
+/** @import { LinkStatus } from "../common/rpc.js" */
+
+const RECONNECT_MS = [50, 200, 500, 1000, 2000];
+const HOLD_MS = 5000;
+const SILENCE_MS = 15_000;
+const PING = '[{"jsonrpc":"2.0","id":0,"method":"ping"}]';
+
+/**
+ * A request to the host, as the owner.
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export function ownerFetch(path, options = {}) {
+  return fetch(path, { ...options, headers: { ...options.headers, authorization: `Bearer ${localStorage.secret}` } });
+}
+
+export class Link {
+  /** @type {(message: string | LinkStatus) => void} */
+  deliver = () => {};
+  #path;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #count = 0;
+  /** @type {{number: number, batch: string, deadline: number}[]} */
+  #held = [];
+  #onSocket = { first: Infinity, last: 0 };
+  #failures = 0;
+  #silences = 0;
+  #buffered = 0;
+  #isPosting = false;
+  #closing = new AbortController();
+  #reconnection = 0;
+  #heartbeat = setInterval(() => this.#checkPulse(), SILENCE_MS);
+
+  /** @param {string} [appId] Without one, the calls are the owner's. */
+  constructor(appId) {
+    this.#path = `/-/gateway${appId === undefined ? "" : `?app=${encodeURIComponent(appId)}`}`;
+    this.#connect();
+  }
+
+  /** @param {string} batch */
+  send(batch) {
+    const number = ++this.#count;
+    if (this.#socket?.readyState === WebSocket.OPEN) return this.#sendOnSocket(number, batch);
+    this.#held.push({ number, batch, deadline: performance.now() + HOLD_MS });
+    if (this.#failures) void this.#postHeld();
+  }
+
+  close() {
+    this.#closing.abort();
+    this.#held = [];
+    clearInterval(this.#heartbeat);
+    clearTimeout(this.#reconnection);
+    this.#socket?.close();
+  }
+
+  #connect() {
+    clearTimeout(this.#reconnection);
+    if (this.#socket || this.#closing.signal.aborted) return;
+    const socket = new WebSocket(location.origin.replace("http", "ws") + this.#path, [
+      "panelhost",
+      localStorage.secret,
+    ]);
+    this.#socket = socket;
+    socket.onopen = () => {
+      const wasDown = this.#failures > 0;
+      this.#failures = this.#silences = 0;
+      for (const { number, batch } of this.#held.splice(0)) this.#sendOnSocket(number, batch);
+      if (wasDown) this.deliver({ type: "online" });
+    };
+    socket.onmessage = ({ data }) => {
+      this.#silences = 0;
+      this.deliver(data);
+    };
+    socket.onclose = () => this.#drop();
+  }
+
+  /**
+   * @param {number} number
+   * @param {string} batch
+   */
+  #sendOnSocket(number, batch) {
+    this.#onSocket.first = Math.min(this.#onSocket.first, number);
+    this.#onSocket.last = number;
+    this.#socket?.send(batch);
+  }
+
+  #drop() {
+    if (!this.#socket || this.#closing.signal.aborted) return;
+    this.#socket.onclose = this.#socket.onmessage = this.#socket.onopen = null;
+    this.#socket.close();
+    this.#socket = null;
+    this.#silences = 0;
+    const delay = RECONNECT_MS[Math.min(this.#failures++, RECONNECT_MS.length - 1)];
+    this.#reconnection = setTimeout(() => this.#connect(), delay);
+    const { first, last } = this.#onSocket;
+    this.#onSocket = { first: Infinity, last: 0 };
+    if (last) this.#lose(first, last, "The connection to the host was lost; the call may have run.");
+    void this.#postHeld();
+  }
+
+  /** A cut cable or a frozen host closes no socket. */
+  #checkPulse() {
+    const buffered = this.#socket?.bufferedAmount ?? 0;
+    if (buffered < this.#buffered) this.#silences = 0;
+    this.#buffered = buffered;
+    if (++this.#silences > 2) this.#drop();
+    else if (this.#silences === 2 && this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(PING);
+  }
+
+  async #postHeld() {
+    if (this.#isPosting) return;
+    this.#isPosting = true;
+    while (this.#held.length) {
+      const { epoch, isSignedOut } = await this.#probe();
+      if (epoch) this.#connect();
+      const now = performance.now();
+      for (const entry of this.#held.splice(0)) {
+        if (epoch) void this.#post(entry.number, entry.batch, epoch);
+        else if (isSignedOut) this.#lose(entry.number, entry.number, "This browser is signed out.", "UNAUTHORIZED");
+        else if (entry.deadline > now) this.#held.push(entry);
+        else this.#lose(entry.number, entry.number, "The host cannot be reached; the call did not run.");
+      }
+      if (this.#held.length) await new Promise((resolve) => setTimeout(resolve, 100));
+    }
+    this.#isPosting = false;
+  }
+
+  /** @returns {Promise<{epoch?: string, isSignedOut?: boolean}>} */
+  async #probe() {
+    try {
+      const response = await ownerFetch(this.#path, { signal: AbortSignal.timeout(HOLD_MS) });
+      return response.status === 401 ? { isSignedOut: true } : await response.json();
+    } catch {
+      return {};
+    }
+  }
+
+  /**
+   * @param {number} number
+   * @param {string} body
+   * @param {string} epoch
+   */
+  async #post(number, body, epoch) {
+    const headers = { "panelhost-request": `${epoch}.${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
+    const frozen = new AbortController();
+    const pulse = setInterval(async () => (await this.#probe()).epoch === epoch || frozen.abort(), SILENCE_MS);
+    try {
+      const signal = AbortSignal.any([this.#closing.signal, frozen.signal]);
+      const response = await ownerFetch(this.#path, { method: "POST", body, headers, signal });
+      const text = await response.text();
+      if (response.ok && text.startsWith("[")) this.deliver(text);
+      if (response.ok) this.#lose(number, number, "The host's answer made no sense.", "INVALID_RESPONSE");
+      else this.#lose(number, number, `The host answered with status ${response.status}; the call may have run.`);
+    } catch {
+      this.#lose(number, number, "The connection to the host was lost; the call may have run.");
+    }
+    clearInterval(pulse);
+  }
+
+  /**
+   * Fails whichever calls of these batches are still unanswered.
+   * @param {number} first
+   * @param {number} last
+   * @param {string} message
+   */
+  #lose(first, last, message, code = "NETWORK_ERROR") {
+    this.deliver({ type: "lost", first, last, code, message });
+  }
+}

@@ -1,0 +1,72 @@
+/** Shows what the address names. Each page is a module in `pages/` with `mount(element, segments, signal)`. */
+import { onHost } from "./gateway.js";
+import { appearance, appearanceEvents, toggleTheme } from "./appearance.js";
+import { showApps } from "./desk.js";
+import { byId, fill, h } from "./dom.js";
+import { icon, iconButton } from "./icons.js";
+import "./prompts.js";
+import { routeEvents, routeSegments } from "./router.js";
+
+const PAGES = /** @type {const} */ ([
+  { path: "", title: "Apps", icon: "apps", load: () => import("./pages/launcher.js") },
+  { path: "conversations", title: "Chats", icon: "chat", load: () => import("./pages/conversations.js") },
+  { path: "services", title: "Services", icon: "services", load: () => import("./pages/services.js") },
+  { path: "permissions", title: "Permissions", icon: "shield", load: () => import("./pages/permissions.js") },
+  { path: "settings", title: "Settings", icon: "settings", load: () => import("./pages/settings.js") },
+]);
+
+const widgets = () => import("./widgets.js");
+let leaving = new AbortController();
+
+async function route() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const [first = "", ...rest] = routeSegments();
+  const appId = first === "apps" && rest[0] === "panel" ? rest[1] : undefined;
+  const besideId = new URLSearchParams(location.search).get("beside");
+  showApps(appId ? [appId, besideId ?? appId] : [], history.state?.params);
+  const page = PAGES.find(({ path }) => path === first);
+  drawRail();
+  const element = h("div", "page");
+  byId("page").hidden = Boolean(appId);
+  fill(byId("page"), element);
+  if (appId) return;
+  document.title = `${page?.title ?? "Not found"} · panelhost`;
+  const module = await page?.load();
+  if (signal.aborted) return;
+  if (module) await module.mount(element, rest, signal);
+  else fill(element, (await widgets()).emptyState("search", "No such page", h("a", { href: "/" }, "All apps")));
+}
+
+function drawRail() {
+  const [first = ""] = routeSegments();
+  const link = (/** @type {typeof PAGES[number]} */ { path, title, icon: name }) =>
+    h("a", { href: `/${path}`, "aria-current": path === first ? "page" : null, "data-key": title }, icon(name), title);
+  const isDark = appearance().theme === "dark";
+  const theme = { onclick: toggleTheme, "data-key": "theme" };
+  fill(
+    byId("rail"),
+    h("img", { src: new URL("logo.svg", import.meta.url), alt: "panelhost" }),
+    PAGES.map(link),
+    isDark ? iconButton("sun", "Light theme", theme) : iconButton("moon", "Dark theme", theme),
+  );
+}
+
+routeEvents.addEventListener("change", route);
+appearanceEvents.addEventListener("change", drawRail);
+
+onHost("notice", async ({ text, link }) => (await widgets()).toast(text, link));
+onHost(["offline", "reconnected"], ({ topic }) => {
+  document.body.classList.toggle("is-offline", topic === "offline");
+});
+onHost("signedOut", () => {
+  document.body.className = "";
+  fill(document.body, h("main", {}, /** @type {HTMLTemplateElement} */ (byId("signed-out")).content));
+});
+
+// A failed call that no page handles is still shown to the owner.
+addEventListener("unhandledrejection", async ({ reason }) => {
+  if (reason?.code && !["ABORTED", "UNAUTHORIZED"].includes(reason.code)) (await widgets()).toast(reason.message);
+});
+
+void route();

@@ -1,0 +1,189 @@
+/**
+ * @typedef {{id: string, title: string, description: string, kind: string, icon: {url?: string, text?: string},
+ *   isFavourite: boolean, openedAt: number, isBroken: boolean, package: string | null,
+ *   diagnostics: import("../widgets.js").Diagnostic[]}} App
+ */
+import { fill, h, useStyles } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { appIcon, icon, iconButton } from "../icons.js";
+import { keepFresh } from "../live.js";
+import { appPath } from "../router.js";
+import { emptyState } from "../widgets.js";
+
+const RECENTS = 6;
+const PAGE_SIZE = 60;
+const byTitle = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" });
+
+/**
+ * @param {HTMLElement} element
+ * @param {string[]} _segments
+ * @param {AbortSignal} signal
+ */
+export async function mount(element, _segments, signal) {
+  const besideId = new URLSearchParams(location.search).get("beside");
+  /** @type {{workspace: string, apps: (App & {words: string})[]}} */
+  let listing = { workspace: "", apps: [] };
+  let limit = PAGE_SIZE;
+  const results = h("div", { class: "results", onkeydown: moveFocus });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search apps",
+    "aria-label": "Search apps",
+    oninput: () => ((limit = PAGE_SIZE), draw()),
+    onkeydown: (/** @type {KeyboardEvent} */ { key, isComposing }) => {
+      if (key === "Enter" && !isComposing) results.querySelector("a")?.click();
+      if (key === "ArrowDown") results.querySelector("a")?.focus();
+    },
+  });
+  // Cards are made as they scroll into view, so a thousand apps draw as fast as sixty.
+  const more = h("div");
+  const scrolling = new IntersectionObserver(([entry]) => entry.isIntersecting && ((limit += PAGE_SIZE), draw()), {
+    root: element.parentElement,
+    rootMargin: "600px",
+  });
+
+  const href = (/** @type {App} */ app) => (besideId ? appPath(besideId, app.id) : appPath(app.id));
+
+  /**
+   * @param {string} title
+   * @param {App[]} apps
+   */
+  function section(title, apps) {
+    const cards = apps.slice(0, limit).map((app) => card(app, href(app), title));
+    return apps.length > 0 && h("section", { "aria-label": title }, h("h2", {}, title), h("ul", "cards", cards));
+  }
+
+  function draw() {
+    const apps = listing.apps.filter((app) => app.id !== besideId);
+    const terms = fold(search.value).split(/\s+/).filter(Boolean);
+    scrolling.unobserve(more);
+    if (apps.length > limit) scrolling.observe(more);
+    if (!listing.apps.length) return fill(results, firstSteps(listing.workspace));
+    if (terms.length) {
+      const found = apps.filter(({ words }) => terms.every((term) => words.includes(term)));
+      const rank = (/** @type {typeof apps[0]} */ app) => (app.words.startsWith(terms[0]) ? 0 : 1);
+      found.sort((a, b) => rank(a) - rank(b));
+      const nothing = () => emptyState("search", "No app matches", h("p", {}, "Try another word."));
+      return fill(results, section("Results", found) || nothing(), found.length > limit && more);
+    }
+    const recents = apps.filter((app) => app.openedAt).sort((a, b) => b.openedAt - a.openedAt);
+    const chip = (/** @type {App} */ app) =>
+      h(
+        "a",
+        { href: href(app), class: "chip", "data-key": `recent ${app.id}` },
+        appIcon(app),
+        h("span", {}, app.title),
+      );
+    fill(
+      results,
+      recents.length > 0 &&
+        h(
+          "section",
+          { "aria-label": "Recent" },
+          h("h2", {}, "Recent"),
+          h("div", "chips", recents.slice(0, RECENTS).map(chip)),
+        ),
+      section(
+        "Favourites",
+        apps.filter((app) => app.isFavourite),
+      ),
+      section("All apps", apps),
+      more,
+    );
+  }
+
+  const refresh = async () => {
+    const [answer] = await Promise.all([
+      gateway.call("apps.list", { locale: navigator.language }),
+      useStyles("launcher"),
+    ]);
+    /** @type {App[]} */
+    const apps = answer.apps.sort((/** @type {App} */ a, /** @type {App} */ b) => byTitle.compare(a.title, b.title));
+    listing = {
+      ...answer,
+      apps: apps.map((app) => ({ ...app, words: fold(`${app.title} ${app.id} ${app.description}`) })),
+    };
+    draw();
+  };
+  const focusSearch = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key !== "/" || event.target === search || document.querySelector("dialog")) return;
+    event.preventDefault();
+    search.focus();
+  };
+  addEventListener("keydown", focusSearch, { signal });
+  signal.addEventListener("abort", () => scrolling.disconnect());
+  await keepFresh(["catalog"], refresh, signal);
+  const heading = h("h1", {}, besideId ? "Choose the second app" : "Apps");
+  fill(element, h("header", {}, heading, h("label", "search", icon("search"), search)), results);
+  if (matchMedia("(hover: hover)").matches) search.focus();
+}
+
+/** @param {string} text */
+function fold(text) {
+  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+}
+
+/**
+ * @param {App} app
+ * @param {string} href
+ * @param {string} sectionTitle
+ */
+function card(app, href, sectionTitle) {
+  const [problem] = app.diagnostics.filter(({ severity }) => severity === "error");
+  const where = problem && [problem.file, problem.where].filter(Boolean).join(" · ");
+  const text = h(
+    "span",
+    "text",
+    h("strong", {}, app.title),
+    !app.isBroken && h("span", "description", app.description),
+    problem &&
+      h(
+        "span",
+        `problem ${app.isBroken ? "bad" : "warn"}`,
+        h("code", {}, where),
+        `${problem.message} ${problem.fixHint}`,
+      ),
+  );
+  const star = iconButton("star", `Favourite ${app.title}`, {
+    "aria-pressed": app.isFavourite,
+    "data-key": `star ${sectionTitle} ${app.id}`,
+    onclick: () => gateway.call("apps.setFavourite", { appId: app.id, isFavourite: !app.isFavourite }),
+  });
+  const picture = app.isBroken ? h("span", "app-icon is-broken", icon("warning")) : appIcon(app);
+  return h(
+    "li",
+    "card",
+    h("a", { href, "data-key": `${sectionTitle} ${app.id}` }, picture, text),
+    h("span", "card-tools", star),
+  );
+}
+
+/** @param {KeyboardEvent} event */
+function moveFocus(event) {
+  const grid = /** @type {HTMLElement} */ (event.target).closest(".cards");
+  const columns = grid ? getComputedStyle(grid).gridTemplateColumns.split(" ").length : 1;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+  const links = [.../** @type {HTMLElement} */ (event.currentTarget).querySelectorAll("a")];
+  const index = links.indexOf(/** @type {HTMLAnchorElement} */ (event.target));
+  if (!step || index < 0) return;
+  event.preventDefault();
+  links[Math.max(0, Math.min(links.length - 1, index + step))].focus();
+}
+
+/** @param {string} workspace */
+function firstSteps(workspace) {
+  return emptyState(
+    "apps",
+    "No apps yet",
+    h(
+      "p",
+      {},
+      "Put a page called ",
+      h("code", {}, "hello.panel.html"),
+      " in this folder, and it appears here at once:",
+    ),
+    h("pre", {}, `${workspace}/panels`),
+    h("p", {}, "Or start from a template, or from the samples:"),
+    h("pre", {}, "panelhost new my-app\npanelhost serve --samples"),
+  );
+}

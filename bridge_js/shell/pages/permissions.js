@@ -1,0 +1,129 @@
+/**
+ * What each app has been allowed, and what it has stored.
+ *
+ * @typedef {{permission: string, kind: string, subject: string, title: string, risk: string, grantedAt: string,
+ *   outlastsChanges: boolean, lapse: string | null}} Grant
+ * @typedef {{id: string, title: string, icon?: {url?: string, text?: string}}} App
+ */
+import { fill, h } from "../dom.js";
+import { gateway, transfer } from "../gateway.js";
+import { appIcon } from "../icons.js";
+import { keepFresh } from "../live.js";
+import { confirmDialog, emptyState, pickFile, riskBadge, saveFile, sizeText, timeAgo, toast } from "../widgets.js";
+
+/**
+ * @param {HTMLElement} element
+ * @param {string[]} _segments
+ * @param {AbortSignal} signal
+ */
+export function mount(element, _segments, signal) {
+  const refresh = async () => {
+    /** @type {[{appId: string, title: string, grants: Grant[]}[], Record<string, number>, {apps: App[]}]} */
+    const [granted, sizes, { apps }] = await Promise.all([
+      gateway.call("grants.list"),
+      gateway.call("appData.sizes"),
+      gateway.call("apps.list", { locale: navigator.language }),
+    ]);
+    const sizeOf = new Map(Object.entries(sizes));
+    const sections = [...new Set([...granted.map(({ appId }) => appId), ...sizeOf.keys()])].map((id) => {
+      const held = granted.find(({ appId }) => appId === id);
+      const app = apps.find((candidate) => candidate.id === id) ?? { id, title: held?.title ?? id };
+      return appSection(app, held?.grants ?? [], sizeOf.get(id));
+    });
+    const nothing = h("p", {}, "An app asks when it first needs something. What you allow is listed here.");
+    fill(
+      element,
+      h(
+        "header",
+        {},
+        h("h1", {}, "Permissions and data"),
+        button("Import data…", "import", () => importData(apps)),
+      ),
+      sections.length ? h("div", "stack loose", sections) : emptyState("shield", "Nothing allowed yet", nothing),
+    );
+  };
+  return keepFresh(["grants", "storage", "catalog"], refresh, signal);
+}
+
+/**
+ * @param {string} label
+ * @param {string} key
+ * @param {() => unknown} onclick
+ */
+function button(label, key, onclick) {
+  return h("button", { class: "button small", "data-key": `${label} ${key}`, onclick }, label);
+}
+
+/**
+ * @param {App} app
+ * @param {Grant[]} grants
+ * @param {number | undefined} size
+ */
+function appSection(app, grants, size) {
+  const revokeAll = button("Revoke all", app.id, () => gateway.call("grants.revoke", { appId: app.id }));
+  return h(
+    "section",
+    { class: "panel", "aria-label": app.title },
+    h("header", {}, appIcon(app), h("h2", {}, app.title), grants.length > 1 && revokeAll),
+    h(
+      "ul",
+      "rows",
+      grants.map((grant) => grantRow(app, grant)),
+      size !== undefined && dataRow(app, size),
+    ),
+  );
+}
+
+/**
+ * @param {App} app
+ * @param {Grant} grant
+ */
+function grantRow(app, { permission, kind, subject, title, risk, grantedAt, outlastsChanges, lapse }) {
+  const facts = [
+    kind === "action" && subject,
+    `allowed ${timeAgo(Date.parse(grantedAt))}`,
+    outlastsChanges && "kept when files change",
+  ];
+  const revoke = () => gateway.call("grants.revoke", { appId: app.id, permissions: [permission] });
+  const text = h(
+    "div",
+    "grow",
+    h("strong", {}, kind === "network" ? `Reach ${title}` : title),
+    h("span", "muted", facts.filter(Boolean).join(" · ")),
+    lapse && h("span", "warn-text", `No longer counts. ${lapse}`),
+  );
+  return h("li", {}, text, riskBadge(risk), button("Revoke", `${app.id} ${permission}`, revoke));
+}
+
+/**
+ * @param {App} app
+ * @param {number} size
+ */
+function dataRow(app, size) {
+  const exportData = async () => saveFile(await (await transfer(dataPath(app.id))).blob(), `${app.title} data.json`);
+  const erase = async () => {
+    const warning = h("p", {}, `All that ${app.title} has stored will be gone for good.`);
+    if (!(await confirmDialog("Erase this app's data?", [warning], { label: "Erase", isDestructive: true }))) return;
+    await gateway.call("appData.erase", { appId: app.id });
+  };
+  const text = h("div", "grow", h("strong", {}, "Stored data"), h("span", "muted", sizeText(size)));
+  return h("li", {}, text, button("Export", app.id, exportData), button("Erase", app.id, erase));
+}
+
+/** @param {App[]} apps */
+async function importData(apps) {
+  const file = await pickFile(".json");
+  if (!file) return;
+  const sourceId = (await file.slice(0, 1000).text()).match(/"appId":\s*"([^"]*)"/)?.[1];
+  const choices = apps.map(({ id, title }) => h("option", { value: id, selected: id === sourceId }, title));
+  const target = h("select", { required: true }, h("option", { value: "" }, "Choose an app"), choices);
+  const body = [h("label", "field", "Into", target), h("p", {}, `${file.name} replaces all that this app has stored.`)];
+  if (!(await confirmDialog("Import data", body, { label: "Import", isDestructive: true }))) return;
+  await transfer(dataPath(target.value), { method: "PUT", body: file });
+  toast("The data was imported.");
+}
+
+/** @param {string} appId */
+function dataPath(appId) {
+  return `/-/app-data?app=${encodeURIComponent(appId)}`;
+}

@@ -1,0 +1,110 @@
+/**
+ * One service: what it runs, its actions and its log.
+ *
+ * @typedef {{id: string, name: string, title: string, description?: string, risk: string, inputSchema?: any,
+ *   runtimeState?: string}} Action
+ * @typedef {import("./services.js").Service & {launch: string[], actions: Action[], log: string,
+ *   usedBy: {id: string, title: string}[]}} Details
+ */
+import { fill, h, unmasked } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { icon } from "../icons.js";
+import { keepFresh } from "../live.js";
+import { appPath } from "../router.js";
+import { diagnosticList, emptyState, riskBadge, showLog } from "../widgets.js";
+
+/** @param {string} status */
+export function statusBadge(status) {
+  const tone = { running: "good", starting: "info", failed: "bad" }[status] ?? "";
+  return h("span", `badge ${tone}`, status === "stopped" ? "disabled" : status);
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {string} serviceId
+ * @param {AbortSignal} signal
+ */
+export function mountService(element, serviceId, signal) {
+  const back = h("a", { class: "back", href: "/services" }, icon("back"), "Services");
+  const header = h("header");
+  const summary = h("div", "stack loose");
+  const records = h("div", { hidden: true });
+  const actions = h("div");
+  const log = h("pre", { class: "log", tabindex: 0, "aria-label": "Log" });
+  const logPanel = panel("Log", log);
+  const body = h("div", "stack loose", summary, records, actions, logPanel);
+  let drawn = "";
+
+  const refresh = async () => {
+    /** @type {Details | null} */
+    const service = await gateway.call("services.get", { serviceId, locale: navigator.language }).catch((error) => {
+      if (error.code !== "SERVICE_APP_NOT_FOUND") throw error;
+    });
+    if (!service) return fill(element, back, emptyState("search", "No such service"));
+    if (!body.isConnected) fill(element, back, header, body);
+    showLog(log, service.log);
+    const facts = JSON.stringify({ ...service, log: "" });
+    if (facts === drawn) return;
+    drawn = facts;
+    fill(header, h("div", "row grow", h("h1", {}, service.title), statusBadge(service.status)), controls(service));
+    fill(summary, overview(service));
+    fill(actions, service.actions.length > 0 && panel("Actions", h("ul", "rows", service.actions.map(actionRow))));
+    logPanel.hidden = service.kind === "fold" || service.isBroken;
+    if (service.kind === "fold" && !service.isBroken && records.hidden) {
+      records.hidden = false;
+      await (await import("./fold_records.js")).mountRecords(records, serviceId, signal);
+    }
+  };
+  return keepFresh(["services", "catalog"], refresh, signal);
+}
+
+/**
+ * @param {string} title
+ * @param {...import("../dom.js").Child} children
+ */
+function panel(title, ...children) {
+  return h("section", { class: "panel", "aria-label": title }, h("header", {}, h("h2", {}, title)), ...children);
+}
+
+/** @param {Details} service */
+function controls({ id: serviceId, status, launch, isBroken }) {
+  if (isBroken || status === "stopped") return null;
+  const isUp = status === "running" || status === "starting";
+  // A failure to start shows on the page itself.
+  const restart = () =>
+    gateway.call("services.restart", { serviceId, launch }).catch((error) => {
+      if (error.code !== "SERVICE_APP_RUNTIME_FAILED") throw error;
+    });
+  const stop = () => gateway.call("services.stop", { serviceId });
+  return h(
+    "div",
+    "row",
+    isUp && h("button", { class: "button", "data-key": "stop", onclick: stop }, "Stop"),
+    h("button", { class: "button", "data-key": "start", onclick: restart }, isUp ? "Restart" : "Start"),
+  );
+}
+
+/** @param {Details} service */
+function overview({ description, diagnostics, lastError, launch, usedBy }) {
+  const users = usedBy
+    .slice(0, 20)
+    .flatMap(({ id, title }, index) => [index > 0 && ", ", h("a", { href: appPath(id) }, title)]);
+  return [
+    (description || users.length > 0) &&
+      h("p", "muted", description, users.length > 0 && h("span", {}, " Used by ", users, ".")),
+    diagnostics.length > 0 && diagnosticList(diagnostics),
+    lastError && h("div", "callout bad", h("strong", {}, "The service failed"), h("span", "lines", lastError)),
+    launch.length > 0 && panel("What it runs", h("pre", {}, launch.map(unmasked).join("\n"))),
+  ];
+}
+
+/** @param {Action} action */
+function actionRow({ id, title, description, risk, runtimeState }) {
+  const mismatch = {
+    missing: "Declared, but the running service does not offer it.",
+    undeclared: "Offered, but not declared in service-app.json, so no app can call it.",
+  }[runtimeState ?? ""];
+  const facts = h("span", "muted", h("code", {}, id), description && ` · ${description}`);
+  const text = h("div", "grow", h("strong", {}, title), facts, mismatch && h("span", "warn-text", mismatch));
+  return h("li", {}, text, riskBadge(risk));
+}

@@ -1,0 +1,57 @@
+/**
+ * @typedef {{id: string, title: string, description: string, kind: string, status: string, actionCount: number,
+ *   lastError: string, startedAt: number | null, isBroken: boolean,
+ *   diagnostics: import("../widgets.js").Diagnostic[]}} Service
+ */
+import { fill, h } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { appIcon } from "../icons.js";
+import { keepFresh } from "../live.js";
+import { emptyState } from "../widgets.js";
+import { mountService, statusBadge } from "./service_details.js";
+
+/**
+ * @param {HTMLElement} element
+ * @param {string[]} segments
+ * @param {AbortSignal} signal
+ */
+export function mount(element, [serviceId], signal) {
+  if (serviceId) return mountService(element, serviceId, signal);
+  const list = h("div");
+  fill(element, h("header", {}, h("h1", {}, "Services")), list);
+  const refresh = async () => {
+    /** @type {Service[]} */
+    const services = await gateway.call("services.list", { locale: navigator.language });
+    const how = h(
+      "p",
+      {},
+      "A service gives apps their tools. Add one as a folder in ",
+      h("code", {}, "service-apps/"),
+      ".",
+    );
+    fill(
+      list,
+      services.length ? h("ul", "panel rows", services.map(row)) : emptyState("services", "No services yet", how),
+    );
+  };
+  return keepFresh(["services", "catalog"], refresh, signal);
+}
+
+/** @param {Service} service */
+function row(service) {
+  const [fault] = service.isBroken ? service.diagnostics : [];
+  const problem = fault ? `${fault.file}: ${fault.message} ${fault.fixHint}` : service.lastError.split("\n")[0];
+  const count = service.actionCount === 1 ? "1 action" : `${service.actionCount} actions`;
+  const text = h(
+    "div",
+    "grow",
+    h("strong", {}, service.title),
+    problem ? h("span", "bad-text", problem) : h("span", "muted", service.description || count),
+  );
+  const href = `/services/${encodeURIComponent(service.id)}`;
+  return h(
+    "li",
+    "is-link",
+    h("a", { href, "data-key": service.id }, appIcon(service), text, statusBadge(service.status)),
+  );
+}

@@ -1,0 +1,135 @@
+/**
+ * The one queue of questions for the owner, shown one at a time in a modal dialog that no frame can reach or cover.
+ *
+ * @typedef {{id: string, kind: string} & Record<string, any>} Prompt
+ * @typedef {{decision: "allow" | "once" | "reject", permissions?: string[], keep?: boolean}} Answer
+ */
+import { h, useStyles } from "./dom.js";
+import { gateway, onHost } from "./gateway.js";
+
+const GUARD_MS = 500;
+
+/** @type {Prompt[]} */
+let fromHost = [];
+/** @type {Map<Prompt, (answer: Answer) => void>} */
+const fromShell = new Map();
+/** @type {Set<string>} */
+const answered = new Set();
+/** @type {{prompt: Prompt, close(): void} | null} */
+let shown = null;
+let count = 0;
+
+onHost(["prompts", "offline"], ({ prompts = [] }) => {
+  fromHost = prompts;
+  void showNext();
+});
+
+/**
+ * Ask something that only this page needs the answer to. `onAnswer` runs within the click, so it may open a window.
+ * @param {{title: string, text: string, details?: string}} content
+ * @param {(isAllowed: boolean) => void} onAnswer
+ * @param {AbortSignal} signal Withdraws the question.
+ */
+export function askOwner(content, onAnswer, signal) {
+  const prompt = { id: `shell-${++count}`, kind: "approval", ...content };
+  fromShell.set(prompt, ({ decision }) => onAnswer(decision === "allow"));
+  signal.addEventListener("abort", () => fromShell.delete(prompt) && void showNext());
+  void showNext();
+}
+
+async function showNext() {
+  const waiting = () => [...fromHost.filter(({ id }) => !answered.has(id)), ...fromShell.keys()];
+  if (shown && !waiting().some(({ id }) => id === shown?.prompt.id)) shown.close();
+  if (shown || !waiting().length) return;
+  const [{ promptView }] = await Promise.all([import("./prompt_views.js"), useStyles("prompts")]);
+  const [prompt] = waiting();
+  if (prompt && !shown) show(prompt, promptView(prompt));
+}
+
+/**
+ * @param {Prompt} prompt
+ * @param {import("./prompt_views.js").PromptView} view
+ */
+function show(prompt, view) {
+  const closing = new AbortController();
+  const choose = (/** @type {Answer["decision"]} */ decision) => () => {
+    shown?.close();
+    void send(prompt, { decision, ...view.choices?.() });
+  };
+  const reject = h("button", { class: "button", autofocus: true, onclick: choose("reject") }, "Reject");
+  const once = view.choices && h("button", { class: "button", onclick: choose("once") }, "Just once");
+  const allow = h("button", { class: "button primary", onclick: choose("allow") }, "Allow");
+  const dialog = h(
+    "dialog",
+    { class: "prompt", "aria-labelledby": "prompt-title", onclose: () => closing.signal.aborted || choose("reject")() },
+    view.header,
+    view.body,
+    h("footer", {}, reject, once, allow),
+  );
+  shown = {
+    prompt,
+    close() {
+      shown = null;
+      closing.abort();
+      dialog.close();
+      dialog.remove();
+    },
+  };
+  guard(dialog, once ? [once, allow] : [allow], closing.signal);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+/**
+ * An app decides when its prompt appears, so a click or a key that was meant for the app must not land on it.
+ * The buttons wake only after half a second in plain view with no input.
+ * @param {HTMLDialogElement} dialog
+ * @param {HTMLButtonElement[]} buttons
+ * @param {AbortSignal} signal
+ */
+function guard(dialog, buttons, signal) {
+  let timer = 0;
+  const isAsleep = () => buttons[0].disabled;
+  const sleep = () => {
+    for (const button of buttons) button.disabled = true;
+    if (document.fullscreenElement) void document.exitFullscreen();
+    clearTimeout(timer);
+    if (!document.hidden) timer = setTimeout(() => buttons.forEach((button) => (button.disabled = false)), GUARD_MS);
+  };
+  const swallowKey = (/** @type {KeyboardEvent} */ event) => {
+    if (!isAsleep() || event.key === "Escape" || event.key === "Shift") return;
+    event.preventDefault();
+    if (event.type === "keydown") sleep();
+  };
+  const swallowTick = (/** @type {Event} */ event) =>
+    isAsleep() && event.target instanceof HTMLInputElement && event.preventDefault();
+  const options = { signal, capture: true };
+  addEventListener("keydown", swallowKey, options);
+  addEventListener("keyup", swallowKey, options);
+  addEventListener("pointerdown", () => isAsleep() && sleep(), options);
+  dialog.addEventListener("click", swallowTick, options);
+  addEventListener("focus", sleep, { signal });
+  document.addEventListener("visibilitychange", sleep, options);
+  document.addEventListener("fullscreenchange", sleep, options);
+  sleep();
+}
+
+/**
+ * @param {Prompt} prompt
+ * @param {Answer} answer
+ */
+async function send(prompt, answer) {
+  const onAnswer = fromShell.get(prompt);
+  fromShell.delete(prompt);
+  onAnswer?.(answer);
+  answered.add(prompt.id);
+  void showNext();
+  if (onAnswer) return;
+  try {
+    await gateway.call("prompts.answer", { id: prompt.id, ...answer });
+  } catch (error) {
+    if (/** @type {{code?: string}} */ (error).code === "NOT_FOUND") return;
+    answered.delete(prompt.id);
+    void showNext();
+  }
+}

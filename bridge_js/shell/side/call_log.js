@@ -1,0 +1,90 @@
+/**
+ * Pairs an app's calls with their answers, from the raw traffic of its link.
+ *
+ * @typedef {{label: string, input: string, startedAt: number, milliseconds?: number, result?: string,
+ *   error?: {code: string, message: string}, decision: string, events: number, isStream: boolean}} LoggedCall
+ */
+
+const MAX_CALLS = 300;
+const MAX_CHARACTERS = 4000;
+const PLUMBING = ["localStorage.watch", "network.blocked", "cancel"];
+const NEEDS_NO_GRANT = /^(storage|localStorage)\.|\.(list|revokeGrant)$/;
+
+/** @param {unknown} value */
+function preview(value) {
+  const text = JSON.stringify(value, null, 2) ?? "";
+  return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n… ${text.length} characters in all` : text;
+}
+
+/**
+ * @param {string} text
+ * @returns {any[]}
+ */
+function parseBatch(text) {
+  try {
+    return [JSON.parse(text)].flat().filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
+export class CallLog {
+  /** @type {LoggedCall[]} */
+  calls = [];
+  /** @type {WeakMap<object, Map<unknown, LoggedCall>>} Each page of the app counts its ids from 1. */
+  #open = new WeakMap();
+
+  /** @param {{link: object, message: string | import("../../common/rpc.js").LinkStatus, isOut?: boolean}} traffic */
+  record({ link, message, isOut }) {
+    const open = this.#open.get(link) ?? new Map();
+    this.#open.set(link, open);
+    if (typeof message === "string") {
+      for (const item of parseBatch(message)) {
+        if (isOut) this.#start(open, item);
+        else this.#hear(open, item);
+      }
+    } else if (message.type === "lost" && message.code === "NETWORK_ERROR") {
+      for (const id of open.keys()) this.#hear(open, { id, error: { message: message.message, data: message } });
+    }
+  }
+
+  /**
+   * @param {Map<unknown, LoggedCall>} open
+   * @param {any} request
+   */
+  #start(open, { id, method, params }) {
+    if (PLUMBING.includes(method)) return;
+    const subject = params?.actionId ?? params?.serviceId ?? params?.key;
+    const call = {
+      label: (method === "serviceActions.invoke" ? String(subject) : `${method} ${subject ?? ""}`).trim().slice(0, 200),
+      input: preview(params?.input ?? params?.changes ?? params),
+      startedAt: performance.now(),
+      decision: NEEDS_NO_GRANT.test(String(method)) ? "no permission needed" : "granted earlier",
+      events: 0,
+      isStream: false,
+    };
+    open.set(id, call);
+    if (this.calls.push(call) > MAX_CALLS) this.calls.shift();
+  }
+
+  /**
+   * @param {Map<unknown, LoggedCall>} open
+   * @param {any} reply
+   */
+  #hear(open, { id, method, params, result, error }) {
+    const call = open.get(method ? params.id : id);
+    if (!call) return;
+    if (method === "decision") call.decision = params.value;
+    else if (method === "opened") call.isStream = true;
+    else if (method) call.events++;
+    else {
+      open.delete(id);
+      call.milliseconds = performance.now() - call.startedAt;
+      if (!error) return void (call.result = preview(result));
+      call.error = { code: error.data.code, message: error.message };
+      if (call.error.code === "AUTHORIZATION_REJECTED") call.decision = "rejected";
+      if (/NOT_DECLARED/.test(call.error.code)) call.decision = "not declared";
+      if (/^SERVICE_APP.*(NOT_FOUND|READ_FAILED|INVALID)/.test(call.error.code)) call.decision = "not available";
+    }
+  }
+}

@@ -1,0 +1,178 @@
+/** @import { AppFrame } from "../app_frame.js" */
+/** @import { LoggedCall } from "./call_log.js" */
+import { fill, h, useStyles } from "../dom.js";
+import { explainAll, explainError, problemCard } from "../explanations.js";
+import { gateway } from "../gateway.js";
+import { icon } from "../icons.js";
+import { keepFresh } from "../live.js";
+import { diagnosticList, showLog, toast } from "../widgets.js";
+import { CallLog } from "./call_log.js";
+
+const DRAW_MS = 100;
+const LOG_TAIL = 8000;
+
+/**
+ * @param {HTMLElement} element
+ * @param {AppFrame} frame
+ * @param {AbortSignal} signal
+ */
+export async function mount(element, frame, signal) {
+  const callLog = new CallLog();
+  /** @type {WeakSet<LoggedCall>} */
+  const expanded = new WeakSet();
+  let serviceLog = "";
+  let isDrawDue = false;
+  const [problems, calls, consoleLines] = [section("Problems"), section("Calls"), section("Console")];
+  const log = h("pre", { class: "log", tabindex: 0 });
+  const services = section("Service log");
+  services.body.append(log);
+
+  function draw() {
+    isDrawDue = false;
+    const { errors, output } = sortedReports(frame);
+    const diagnostics = frame.app?.diagnostics ?? [];
+    const cards = [diagnostics.length > 0 && diagnosticList(diagnostics), h("ul", "stack", errors.map(problemCard))];
+    problems.show(errors.length + diagnostics.length, cards, "None so far.");
+    const rows = callLog.calls.toReversed().map((call) => callRow(call, expanded));
+    calls.show(rows.length, rows, "Calls are recorded while this is open. Reload to see them from the start.");
+    consoleLines.show(
+      output.length,
+      output.map(({ level, title }) => h("div", `line ${level}`, title)),
+      "Nothing logged.",
+    );
+    services.element.hidden = !frame.app?.services.length;
+  }
+
+  function drawSoon() {
+    if (!isDrawDue) setTimeout(draw, DRAW_MS);
+    isDrawDue = true;
+  }
+
+  async function readServiceLogs() {
+    const read = (/** @type {string} */ serviceId) => gateway.call("services.get", { serviceId }).catch(() => null);
+    const found = (await Promise.all((frame.app?.services ?? []).map(read))).filter((service) => service?.log);
+    serviceLog = found.map(({ id, log: text }) => `[${id}]\n${text.slice(-LOG_TAIL)}`).join("\n");
+    showLog(log, serviceLog);
+  }
+
+  async function copyReport() {
+    await navigator.clipboard.writeText(report(frame, callLog.calls, serviceLog));
+    toast("The report is on the clipboard.");
+  }
+
+  const onTraffic = (/** @type {Event} */ event) => {
+    callLog.record(/** @type {CustomEvent} */ (event).detail);
+    drawSoon();
+  };
+  frame.addEventListener("traffic", onTraffic, { signal });
+  frame.addEventListener("report", drawSoon, { signal });
+  frame.addEventListener("opened", () => (drawSoon(), readServiceLogs()), { signal });
+  frame.inspect(true);
+  signal.addEventListener("abort", () => frame.inspect(false));
+
+  await useStyles("inspector");
+  const reload = () => ((callLog.calls = []), frame.open());
+  const toolbar = h(
+    "div",
+    "row",
+    h("button", { class: "button small", onclick: copyReport }, icon("copy"), "Copy report"),
+    h("button", { class: "button small", onclick: reload }, icon("reload"), "Reload"),
+  );
+  fill(
+    element,
+    h(
+      "div",
+      "inspector",
+      toolbar,
+      [problems, calls, consoleLines, services].map((part) => part.element),
+    ),
+  );
+  draw();
+  await keepFresh(["services"], readServiceLogs, signal);
+}
+
+/** @param {AppFrame} frame */
+function sortedReports(frame) {
+  const all = explainAll(frame);
+  return { errors: all.filter(({ level }) => level === "error"), output: all.filter(({ level }) => level !== "error") };
+}
+
+/** @param {string} title */
+function section(title) {
+  const count = h("span", "muted");
+  const body = h("div", "section-body");
+  return {
+    body,
+    element: h("details", { open: true, "aria-label": title }, h("summary", {}, title, count), body),
+    /**
+     * @param {number} total
+     * @param {import("../dom.js").Child[]} children
+     * @param {string} whenEmpty
+     */
+    show(total, children, whenEmpty) {
+      fill(count, total > 0 && total);
+      fill(body, total ? children : h("p", "muted", whenEmpty));
+    },
+  };
+}
+
+/** @param {LoggedCall} call */
+function timeOf({ milliseconds, isStream, events }) {
+  if (milliseconds === undefined) return isStream ? `${events} events` : "waiting";
+  return milliseconds < 1000 ? `${milliseconds.toFixed(1)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+/**
+ * @param {LoggedCall} call
+ * @param {WeakSet<LoggedCall>} expanded
+ */
+function callRow(call, expanded) {
+  const { label, input, result, error, decision, milliseconds, isStream } = call;
+  const isDecided = milliseconds !== undefined || isStream;
+  const summary = h(
+    "summary",
+    { "data-key": `call ${call.startedAt} ${label}`, onclick: () => expanded.delete(call) || expanded.add(call) },
+    h("code", error ? "grow bad-text" : "grow", label),
+    h("span", "muted", isDecided && `${decision} · `, timeOf(call)),
+  );
+  const failure = error && { level: "error", title: error.message, where: error.code, ...explainError(error.code) };
+  return h(
+    "details",
+    { class: "call", open: expanded.has(call) },
+    summary,
+    h("pre", { "aria-label": "Input" }, input),
+    failure ? h("ul", "stack", problemCard(failure)) : result && h("pre", { "aria-label": "Result" }, `→ ${result}`),
+  );
+}
+
+/**
+ * Markdown, for a coding assistant.
+ * @param {AppFrame} frame
+ * @param {LoggedCall[]} calls
+ * @param {string} serviceLog
+ */
+function report(frame, calls, serviceLog) {
+  const { errors, output } = sortedReports(frame);
+  const indented = (text = "") => text.replace(/^/gm, "    ");
+  const sentence = (/** @type {(string | undefined)[]} */ ...parts) => `- ${parts.filter(Boolean).join(" ")}`;
+  const parts = {
+    Manifest: (frame.app?.diagnostics ?? []).map((found) =>
+      sentence(found.file, found.where, found.message, found.fixHint),
+    ),
+    Problems: errors.map(({ title, where, cause, fix, stack }) =>
+      [sentence(title, where && `(${where})`, cause, fix), stack && indented(stack)].filter(Boolean).join("\n"),
+    ),
+    Calls: calls.slice(-30).map((call) => {
+      const outcome = call.error ? `${call.error.code}: ${call.error.message}` : call.result;
+      return `${sentence(call.label, `(${call.decision}, ${timeOf(call)})`)}\n${indented(`${call.input}\n→ ${outcome ?? ""}`)}`;
+    }),
+    Console: output.slice(-50).map(({ level, title }) => indented(`${level}: ${title}`)),
+    "Service log": serviceLog ? [indented(serviceLog)] : [],
+  };
+  const sections = Object.entries(parts).filter(([, lines]) => lines.length);
+  return [
+    `# panelhost report: ${frame.appId}`,
+    "The app runs in a sandboxed iframe with an opaque origin. `panelhost guide` prints the rules.",
+    ...sections.map(([title, lines]) => `## ${title}\n\n${lines.join("\n")}`),
+  ].join("\n\n");
+}

@@ -1,0 +1,138 @@
+/** Small pieces that several pages use. */
+import { byId, h } from "./dom.js";
+import { icon, iconButton } from "./icons.js";
+
+/** @typedef {{severity: string, code: string, file: string, where: string, message: string, fixHint: string}} Diagnostic */
+
+const TOAST_MS = 6000;
+const MAX_TOASTS = 3;
+
+/**
+ * @param {string} text
+ * @param {{label: string, href: string}} [link]
+ */
+export function toast(text, link) {
+  const tray = byId("toasts");
+  for (const old of [...tray.children]) if (old.firstChild?.textContent === text) old.remove();
+  if (tray.children.length >= MAX_TOASTS) tray.firstChild?.remove();
+  const dismiss = () => element.remove();
+  const action = link && h("a", { href: link.href, onclick: dismiss }, link.label);
+  const element = h("div", "toast", h("span", {}, text), action, iconButton("close", "Dismiss", { onclick: dismiss }));
+  tray.append(element);
+  setTimeout(dismiss, link ? 3 * TOAST_MS : TOAST_MS);
+}
+
+/** @param {string} risk */
+export function riskBadge(risk) {
+  const tone = { read: "good", write: "info", external: "warn" }[risk] ?? "bad";
+  return h("span", `badge ${tone}`, risk);
+}
+
+/** @param {Diagnostic[]} diagnostics */
+export function diagnosticList(diagnostics) {
+  const item = (/** @type {Diagnostic} */ { severity, file, where, message, fixHint }) =>
+    h(
+      "li",
+      `callout ${severity === "error" ? "bad" : "warn"}`,
+      h("code", {}, file, where && ` · ${where}`),
+      h("strong", {}, message),
+      h("span", {}, fixHint),
+    );
+  return h("ul", "stack", diagnostics.map(item));
+}
+
+/**
+ * @param {import("./icons.js").IconName} iconName
+ * @param {string} title
+ * @param {...import("./dom.js").Child} children
+ */
+export function emptyState(iconName, title, ...children) {
+  return h("div", "empty", icon(iconName), h("h2", {}, title), ...children);
+}
+
+/**
+ * A dialog that the owner opened. An app's requests go through prompts.js instead.
+ * @param {string} title
+ * @param {import("./dom.js").Child[]} body
+ * @param {{label: string, isDestructive?: boolean}} action
+ * @returns {Promise<boolean>}
+ */
+export function confirmDialog(title, body, { label, isDestructive }) {
+  const form = h(
+    "form",
+    { method: "dialog" },
+    h("header", {}, h("h2", {}, title)),
+    h("div", "body", body),
+    h(
+      "footer",
+      {},
+      h(
+        "button",
+        { type: "button", class: "button", autofocus: isDestructive, onclick: () => dialog.close() },
+        "Cancel",
+      ),
+      h("button", { class: `button ${isDestructive ? "danger" : "primary"}`, value: "yes" }, label),
+    ),
+  );
+  const dialog = h("dialog", { "aria-label": title }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}
+
+/**
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function saveFile(content, name) {
+  const href = URL.createObjectURL(content);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/**
+ * @param {string} accept
+ * @returns {Promise<File | undefined>}
+ */
+export function pickFile(accept) {
+  return new Promise((resolve) => {
+    const done = () => resolve(input.files?.[0]);
+    const input = h("input", { type: "file", accept, onchange: done, oncancel: done });
+    input.click();
+  });
+}
+
+/** @param {number} bytes */
+export function sizeText(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}
+
+/** @param {number} milliseconds Since the epoch. */
+export function timeAgo(milliseconds) {
+  const minutes = Math.round((Date.now() - milliseconds) / 60_000);
+  if (minutes < 1) return "just now";
+  const format = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+  if (minutes < 60) return format.format(-minutes, "minute");
+  if (minutes < 24 * 60) return format.format(-Math.round(minutes / 60), "hour");
+  return format.format(-Math.round(minutes / (24 * 60)), "day");
+}
+
+/**
+ * Follows the end of a log, unless the reader has scrolled back or is selecting text.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+export function showLog(element, text) {
+  const selection = getSelection();
+  const isSelecting = selection && !selection.isCollapsed && element.contains(selection.anchorNode);
+  if (isSelecting || element.textContent === text) return;
+  const isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 20;
+  element.textContent = text;
+  if (isAtEnd) element.scrollTop = element.scrollHeight;
+}

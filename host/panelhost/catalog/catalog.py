@@ -1,0 +1,146 @@
+"""A workspace's apps and services, in memory."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
+from panelhost.catalog.manifest import MAX_DIAGNOSTICS
+from panelhost.catalog.panels import ACTION_ID, MANIFEST
+from panelhost.catalog.sources import READERS, list_sources, place_of, read_source
+from panelhost.diagnostics import Diagnostic, closest
+from panelhost.errors import HostError
+
+Kind = TypeVar("Kind", bound=Entry)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Ids whose entries came, went or differ, and the files that were touched in each app and service."""
+
+    panels: set[str] = field(default_factory=set)
+    services: set[str] = field(default_factory=set)
+    panel_files: dict[str, set[str]] = field(default_factory=dict)
+    service_files: dict[str, set[str]] = field(default_factory=dict)
+    packages: set[Path] = field(default_factory=set)  # folders of packages in which any file was touched
+
+
+class Catalog:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self.panels: dict[str, PanelApp] = {}
+        self.services: dict[str, ServiceApp] = {}
+        self.listeners: list[Callable[[Change], None]] = []
+        self._sources: dict[Path, Sequence[Entry]] = {}
+        self._reading = asyncio.Lock()
+
+    @classmethod
+    def of(cls, workspace: Path) -> "Catalog":
+        """Read a workspace once, without a host."""
+        catalog = cls(workspace)
+        catalog._apply(catalog._read(None), {})
+        return catalog
+
+    async def reload(self, touched: Mapping[Path, set[Path]] | None = None) -> None:
+        """Read the given sources again, each with the files that changed in it; or, with None, all of them."""
+        async with self._reading:
+            self._apply(await asyncio.to_thread(self._read, touched), touched or {})
+
+    def source_of(self, entry: Entry) -> Path:
+        return next(source for source, entries in self._sources.items() for e in entries if e.path == entry.path)
+
+    def panel(self, app_id: str) -> PanelApp:
+        """An app that can run."""
+        app = self.panels.get(app_id)
+        if app is None:
+            raise HostError("PANEL_APP_NOT_FOUND", f"This workspace has no app called {app_id}.")
+        if app.faults:
+            raise HostError("PANEL_APP_INVALID", str(app.faults[0]), self.to_json(app.faults))
+        return app
+
+    def service(self, service_id: str) -> ServiceApp:
+        """A service that can run."""
+        service = self.services.get(service_id)
+        if service is None:
+            raise HostError("SERVICE_APP_NOT_FOUND", "service app not found", {"serviceId": service_id})
+        if service.faults:
+            fault = service.faults[0]
+            code = "SERVICE_APP_INVALID_MANIFEST" if fault.code == "service.id.invalid" else "SERVICE_APP_READ_FAILED"
+            raise HostError(code, str(fault))
+        if not service.enabled:
+            raise HostError("SERVICE_APP_NOT_FOUND", f"service app not found: {service_id} is disabled")
+        return service
+
+    def diagnostics(self, entry: Entry) -> list[Diagnostic]:
+        unmet = self._unmet_actions(entry) if isinstance(entry, PanelApp) else ()
+        return [*entry.faults, *entry.advice, *islice(unmet, MAX_DIAGNOSTICS)]
+
+    def to_json(self, diagnostics: Iterable[Diagnostic]) -> list[dict[str, str]]:
+        return [diagnostic.to_json(self.workspace) for diagnostic in diagnostics]
+
+    def _unmet_actions(self, app: PanelApp) -> Iterator[Diagnostic]:
+        for action_id in filter(ACTION_ID.fullmatch, app.actions):
+            service_id, _, name = action_id.partition(".")
+            service = self.services.get(service_id)
+            if service is None:
+                meant = closest(service_id, self.services)
+                code, message = "serviceMissing", f"{action_id} needs the service {service_id}, which is not installed."
+                fix = f'Did you mean "{meant}.{name}"?' if meant else f"Add service-apps/{service_id}/."
+            elif service.faults:
+                code, message = "manifest.invalid", f"{action_id} needs the service {service_id}, which is broken."
+                fix = f"Mend {service.faults[0]}"
+            elif service.action(name) is None:
+                meant = closest(name, service.actions)
+                code, message = "missingServiceAction", f"The service {service_id} has no action {name}."
+                fix = f'Did you mean "{service_id}.{meant}"?' if meant else "Declare it in the service, or remove it."
+            else:
+                continue
+            file = app.path / MANIFEST if app.kind == "folder" else app.path
+            yield Diagnostic(f"panel.action.{code}", file, message, fix, "actions")
+
+    def _read(self, sources: Iterable[Path] | None) -> dict[Path, Sequence[Entry]]:
+        sources = {*list_sources(self.workspace), *self._sources} if sources is None else sources
+        return {source: read_source(source, self.workspace) for source in sources}
+
+    def _apply(self, read: Mapping[Path, Sequence[Entry]], touched: Mapping[Path, set[Path]]) -> None:
+        change = Change()
+        if any(list(entries) != list(self._sources.get(source, ())) for source, entries in read.items()):
+            self._sources = {source: entries for source, entries in {**self._sources, **read}.items() if entries}
+            panels, services = self._index(PanelApp), self._index(ServiceApp)
+            change = Change(_differing(self.panels, panels), _differing(self.services, services))
+            self.panels, self.services = panels, services
+        for source, files in touched.items():
+            for entry in self._sources.get(source, ()):
+                inside = {file.relative_to(entry.path).as_posix() for file in files if file.is_relative_to(entry.path)}
+                if inside:
+                    (change.panel_files if isinstance(entry, PanelApp) else change.service_files)[entry.id] = inside
+                if entry.package:
+                    change.packages.add(entry.package.folder)
+        for listener in self.listeners:
+            listener(change)
+
+    def _index(self, kind: type[Kind]) -> dict[str, Kind]:
+        places = list(READERS)
+        entries = [
+            (places.index(place_of(source, self.workspace)), source.name, entry)
+            for source, listed in self._sources.items()
+            for entry in listed
+            if isinstance(entry, kind)
+        ]
+        index: dict[str, Kind] = {}
+        for _, _, entry in sorted(entries, key=lambda item: (bool(item[2].faults), item[0], item[1])):
+            if holder := index.get(entry.id):
+                message = f"Its id, {entry.id}, is taken by {holder.path.parent.name}/{holder.path.name}."
+                clash = Diagnostic("app.id.taken", entry.path, message, "Rename or remove one of the two.")
+                free_id = next(name for n in range(2, len(entries) + 2) if (name := f"{entry.id}~{n}") not in index)
+                entry = replace(entry, id=free_id, faults=entry.faults or (clash,))
+            index[entry.id] = entry
+        return index
+
+
+def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> set[str]:
+    pairs = ((key, before.get(key), after.get(key)) for key in before.keys() | after.keys())
+    return {key for key, old, new in pairs if old is not new and old != new}

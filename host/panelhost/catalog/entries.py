@@ -1,0 +1,70 @@
+"""What the catalog holds. Entries are values: a file that changes gives a new one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from panelhost.diagnostics import Diagnostic
+from panelhost.services.connection import Launch
+from panelhost.services.service import DEFAULT_TIMEOUT_SECONDS
+from panelhost.wire import JsonObject
+
+Risk = Literal["read", "write", "external", "dangerous"]
+RISKS: tuple[Risk, ...] = ("read", "write", "external", "dangerous")
+CAPABILITIES = ("agent:send", "agent:generateObject")
+
+
+@dataclass(frozen=True)
+class Package:
+    id: str
+    version: str
+    folder: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    id: str
+    path: Path
+    title: str
+    description: str = ""
+    title_i18n: Mapping[str, str] = field(default_factory=dict)
+    description_i18n: Mapping[str, str] = field(default_factory=dict)
+    package: Package | None = None
+    faults: tuple[Diagnostic, ...] = ()  # it cannot run
+    advice: tuple[Diagnostic, ...] = ()  # it runs, but its author should look
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelApp(Entry):
+    """For a folder app `path` is the folder; for the other kinds it is the one page."""
+
+    kind: Literal["folder", "file", "view"] = "folder"
+    entry: str = "index.html"
+    icon: str = ""
+    actions: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] = ()
+    client: bool = False
+    network: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    risk: Risk = "dangerous"
+    title: str = ""
+    description: str = ""
+    input_schema: JsonObject | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServiceApp(Entry):
+    kind: Literal["command", "fold", "configured"] = "command"
+    launch: Launch | None = None
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    has_unlisted_actions: bool = False  # its tools are not known until it has run
+    enabled: bool = True
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+
+    def action(self, name: str) -> Action | None:
+        return self.actions.get(name) or (Action(name) if self.has_unlisted_actions else None)

@@ -1,0 +1,170 @@
+"""Reading a manifest against one of the shipped schemas."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from panelhost import wire
+from panelhost.diagnostics import Diagnostic, InvalidFile, closest, field_path, misspelt_keys, read_json_object
+from panelhost.wire import JsonObject
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, ValidationError
+
+SCHEMAS = Path(__file__).with_name("schemas")
+MAX_DIAGNOSTICS = 50
+TYPE_NAMES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "object": "an object",
+    "string": "a string",
+}
+
+
+class Manifest:
+    """A manifest's fields, cleaned, and what is wrong with them. Codes start with `subject`."""
+
+    def __init__(self, file: Path, subject: str) -> None:
+        self.file = file
+        self.fields: JsonObject = {}
+        self.faults: list[Diagnostic] = []
+        self.advice: list[Diagnostic] = []
+        self._subject = subject
+        self._slips: dict[str, str] = {}
+        self._not_strings: set[str] = set()
+        if not file.is_file():
+            self.faults.append(_missing(file))
+            return
+        try:
+            fields = read_json_object(file)
+        except InvalidFile as invalid:
+            self.faults += invalid.diagnostics
+            return
+        schema, validator = _schema(file.name)
+        self.fields = self._clean(fields, schema, ())
+        for error in validator.iter_errors(self.fields):
+            if len(self.faults) >= MAX_DIAGNOSTICS:
+                break
+            self.faults += (found for found in self._explain(error, schema) if found not in self.faults)
+        for where, key in self._slips.items():
+            self.advise("manifest.keyMisspelt", where, f'"{key}" is not a known field.', _rename(key, where), "warning")
+        for where in sorted(self._not_strings):
+            self.advise("manifest.notString", where, "It is not a string, so it is ignored.", "Quote it.", "warning")
+
+    def fault(self, code: str, where: str, message: str, fix: str) -> None:
+        self.faults.append(Diagnostic(code, self.file, message, fix, where))
+
+    def advise(
+        self, code: str, where: str, message: str, fix: str, severity: Literal["error", "warning"] = "error"
+    ) -> None:
+        if len(self.advice) < MAX_DIAGNOSTICS:
+            self.advice.append(Diagnostic(code, self.file, message, fix, where, severity))
+
+    def common_fields(self, default_title: str) -> JsonObject:
+        """The arguments that every catalog entry takes from its manifest."""
+        return {
+            "title": self.fields.get("title", default_title),
+            "description": self.fields.get("description", ""),
+            "title_i18n": self.translations("titleI18n"),
+            "description_i18n": self.translations("descriptionI18n"),
+            "faults": tuple(self.faults),
+            "advice": tuple(self.advice),
+        }
+
+    def translations(self, key: str) -> dict[str, str]:
+        texts = self.fields.get(key)
+        pairs = texts.items() if isinstance(texts, dict) else ()
+        return {locale: text.strip() for locale, text in pairs if isinstance(text, str) and text.strip()}
+
+    def _clean(self, value: Any, schema: JsonObject, path: tuple[Any, ...]) -> Any:
+        """As in NextClaw, strings are trimmed, and a string field that is blank or no string counts as absent."""
+        if isinstance(value, list) and "items" in schema:
+            return [self._clean(item, schema["items"], (*path, index)) for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        known = schema.get("properties", {})
+        if known and len(value) < 100:
+            self._slips |= {field_path((*path, meant)): key for key, meant in misspelt_keys(value, known)}
+        cleaned = {}
+        for key, item in value.items():
+            if known.get(key, {}).get("type") != "string":
+                rules = known.get(key) or schema.get("additionalProperties") or {}
+                if item is not None or key not in known:
+                    cleaned[key] = self._clean(item, rules, (*path, key)) if rules else item
+            elif not isinstance(item, str):
+                self._not_strings.add(field_path((*path, key)))
+            elif item.strip():
+                cleaned[key] = item.strip()
+        return cleaned
+
+    def _explain(self, error: "ValidationError", schema: JsonObject) -> Iterator[Diagnostic]:
+        path = tuple(error.absolute_path)
+        if error.validator != "required":
+            code, fix = self._annotations(schema, path, "invalid")
+            yield Diagnostic(code, self.file, _describe(error), fix, field_path(path))
+            return
+        assert isinstance(error.validator_value, list)
+        assert isinstance(error.instance, dict)
+        for key in error.validator_value:
+            where = field_path((*path, key))
+            if key in error.instance or any(found.where == where for found in self.faults):
+                continue
+            code, fix = self._annotations(schema, (*path, key), "missing")
+            message = f'"{key}" is not a string.' if where in self._not_strings else f'"{key}" is missing.'
+            self._not_strings.discard(where)
+            slip = self._slips.pop(where, None)
+            yield Diagnostic(code, self.file, message, _rename(slip, key) if slip else fix, where)
+
+    def _annotations(self, schema: JsonObject, path: tuple[Any, ...], problem: str) -> tuple[str, str]:
+        """The code and the fix that the schema gives nearest to a field."""
+        is_plain_field = len(path) == 1 and path[0] != "actions"
+        code = f"{self._subject}.{path[0] if path else 'manifest'}.{problem if is_plain_field else 'invalid'}"
+        fix = "Correct it, or leave it out."
+        for step in path:
+            inner = schema.get("properties", {}).get(step) or schema.get("additionalProperties")
+            schema = inner or schema.get("items") or {}
+            code, fix = schema.get("x-code", code), schema.get("x-fix", fix)
+        return code, fix
+
+
+def similar_file(path: Path) -> Path | None:
+    """A neighbour of a missing file whose name is nearly the same."""
+    try:
+        name = closest(path.name, (sibling.name for sibling in path.parent.iterdir()))
+    except (OSError, ValueError):
+        return None
+    return path.with_name(name) if name and name != path.name else None
+
+
+def _missing(file: Path) -> Diagnostic:
+    fix = f"Add {file.name} to the folder."
+    if similar := similar_file(file):
+        fix = f"Rename {similar.name} to {file.name}."
+    elif nested := next(file.parent.glob(f"*/{file.name}"), None):
+        fix = f"Move the contents of {nested.parent.name}/ up one level."
+    return Diagnostic("app.manifest.missing", file, "The file is missing.", fix)
+
+
+def _rename(key: str, where: str) -> str:
+    return f'Rename "{key}" to "{where.rpartition(".")[2]}".'
+
+
+def _describe(error: "ValidationError") -> str:
+    found = wire.dumps(error.instance).decode()
+    found = found if len(found) <= 60 else found[:59] + "…"
+    if error.validator == "type":
+        return f"It should be {TYPE_NAMES.get(str(error.validator_value), error.validator_value)}, but is {found}."
+    if error.validator in ("minItems", "minProperties"):
+        return "It is empty."
+    return f"{found} is not allowed here."
+
+
+@cache
+def _schema(manifest_name: str) -> tuple[JsonObject, "Draft202012Validator"]:
+    from jsonschema import Draft202012Validator  # a quarter of the start-up time; the first scan runs after it
+
+    schema = wire.loads((SCHEMAS / manifest_name).with_suffix(".schema.json").read_bytes())
+    return schema, Draft202012Validator(schema)

@@ -1,0 +1,45 @@
+"""Finding the tags of a page without parsing it, so that every other byte stays as its author wrote it."""
+
+import re
+from collections.abc import Iterator
+
+# Each branch also ends at the end of the input, so that a scan never goes back and takes linear time.
+_ATTRIBUTES = rb"""(?:[^>=]++|=\s*+(?:"[^"]*+(?:"|\Z)|'[^']*+(?:'|\Z))?+)*+"""
+TAG = re.compile(
+    rb"<!--.*?(?:-->|\Z)"
+    rb"|<(?P<raw>script|style|textarea|title)(?=[\s/>])(?P<raw_attributes>%b)(?:>(?P<text>.*?)(?=</(?P=raw)|\Z)|\Z)"
+    rb"|<(?P<name>[a-z][^\s/>]*+)(?P<attributes>%b)(?:>|\Z)" % (_ATTRIBUTES, _ATTRIBUTES),
+    re.IGNORECASE | re.DOTALL,
+)
+ATTRIBUTE = re.compile(rb"""(?P<key>[^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
+PROLOGUE = re.compile(rb"(?:\s++|<!--.*?(?:-->|\Z)|<\?[^>]*+>)*+<!doctype[^>]*+>", re.IGNORECASE | re.DOTALL)
+
+ADDRESS_KEYS = (b"src", b"href", b"poster", b"data")
+
+
+class Tag:
+    def __init__(self, match: re.Match[bytes]) -> None:
+        self.name: bytes = (match["raw"] or match["name"]).lower()
+        self.name_end = match.end("raw" if match["raw"] else "name")
+        self.text_span = match.span("text") if match["text"] else None
+        self._match = match
+
+    def attributes(self) -> Iterator[tuple[bytes, bytes, int]]:
+        """Each one's name, its value, and where in the page that value starts."""
+        start, end = self._match.span("raw_attributes" if self._match["raw"] else "attributes")
+        for match in ATTRIBUTE.finditer(self._match.string, start, end):
+            index = match.lastindex or 1
+            yield match["key"].lower(), match[index] if index > 1 else b"", match.start(index)
+
+
+def tags(page: bytes) -> Iterator[Tag]:
+    return (Tag(match) for match in TAG.finditer(page) if match["raw"] or match["name"])
+
+
+def after_doctype(page: bytes) -> int:
+    prologue = PROLOGUE.match(page)
+    return prologue.end() if prologue else 0
+
+
+def is_root_absolute(address: bytes) -> bool:
+    return address.startswith(b"/") and not address.startswith(b"//")

@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from panelhost.catalog.entries import Entry
+
+
+def read_package(path: Path, workspace: Path) -> list[Entry]:
+    """The panels and services of one child of `apps/`."""
+    return []

@@ -1,0 +1,185 @@
+"""Reading one child of `panels/`."""
+
+import base64
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+
+from panelhost.catalog.entries import CAPABILITIES, PanelApp
+from panelhost.catalog.files import is_public, public_file
+from panelhost.catalog.manifest import Manifest, similar_file
+from panelhost.catalog.origins import origin_of
+from panelhost.diagnostics import Diagnostic, closest, read_text
+from panelhost.limits import MEGABYTE, MESSAGE_BYTES
+
+MANIFEST = "panel-app.json"
+FOLDER_SUFFIX = ".panel"
+FILE_SUFFIX = ".panel.html"
+ACTION_ID = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*\..+")
+ADDRESS_PREFIXES = ("data:image/", "http://", "https://", "/")
+
+
+def read_panel(path: Path) -> PanelApp | None:
+    """None for something that does not look like an attempt at an app."""
+    name = path.name
+    if path.is_dir():
+        if name.endswith(FOLDER_SUFFIX):
+            return _read_folder(path)
+        stem = re.sub(r"(?i)\.panel$", "", name)
+        if stem != name or (path / MANIFEST).is_file() or (path / "index.html").is_file():
+            return _misnamed(path, stem, FOLDER_SUFFIX, "panel.directory.invalid")
+    elif path.is_file():
+        if name.endswith(FILE_SUFFIX):
+            return _read_single_file(path)
+        if (stem := re.sub(r"(?i)(\.panel)?\.html?(\.txt)?$", "", name)) != name:
+            return replace(_misnamed(path, stem, FILE_SUFFIX, "panel.file.invalid"), kind="file")
+    elif path.is_symlink():
+        fault = Diagnostic("app.target.missing", path, "This link leads nowhere.", "Point it at the app, or remove it.")
+        return PanelApp(id=name.removesuffix(FOLDER_SUFFIX), path=path, title=name, faults=(fault,))
+    return None
+
+
+def is_text_icon(icon: str) -> bool:
+    return "/" not in icon and "." not in icon and len(icon) <= 8
+
+
+def _misnamed(path: Path, stem: str, suffix: str, code: str) -> PanelApp:
+    fault = Diagnostic(code, path, f"Its name does not end in {suffix}.", f"Rename it to {stem}{suffix}.")
+    return PanelApp(id=stem, path=path, title=stem, faults=(fault,))
+
+
+def _read_folder(folder: Path) -> PanelApp:
+    app_id = folder.name.removesuffix(FOLDER_SUFFIX)
+    manifest = Manifest(folder / MANIFEST, "panel")
+    if manifest.faults:
+        return PanelApp(id=app_id, path=folder, **manifest.common_fields(app_id))
+    fields = manifest.fields
+    if fields.get("id", app_id) != app_id:
+        message = f'"{fields["id"]}" differs from the folder\'s name, {folder.name}.'
+        manifest.fault("panel.id.invalid", "id", message, f"Rename the folder to {fields['id']}.panel, or drop the id.")
+    return PanelApp(
+        id=app_id,
+        path=folder,
+        entry=_entry(manifest),
+        icon=_icon(manifest),
+        actions=_actions(manifest),
+        capabilities=_capabilities(manifest),
+        client=fields.get("client", False),
+        network=_network(manifest),
+        **manifest.common_fields(app_id),
+    )
+
+
+def _entry(manifest: Manifest) -> str:
+    folder = manifest.file.parent
+    entry: str = posixpath.normpath(manifest.fields["entry"].replace("\\", "/"))
+    if not is_public(entry):
+        message = f"{entry} is not a path inside the app's folder, or is hidden."
+        manifest.fault("panel.entry.invalid", "entry", message, 'Give a relative path, such as "index.html".')
+    elif not public_file(folder, entry):
+        fix = "Build the app, or name a page that exists."
+        if similar := similar_file(folder / entry):
+            fix = f'Did you mean "{similar.relative_to(folder).as_posix()}"?'
+        manifest.fault("panel.entry.missing", "entry", f"The app's folder has no file {entry}.", fix)
+    return entry
+
+
+def _icon(manifest: Manifest) -> str:
+    icon: str = manifest.fields.get("icon", "")
+    if is_text_icon(icon) or icon.startswith(ADDRESS_PREFIXES):
+        return icon
+    icon = posixpath.normpath(icon.replace("\\", "/"))
+    if public_file(manifest.file.parent, icon):
+        return icon
+    manifest.advise("panel.icon.missing", "icon", f"The app's folder has no file {icon}.", "Add it, or use an emoji.")
+    return ""
+
+
+def _actions(manifest: Manifest) -> tuple[str, ...]:
+    actions = _distinct(manifest.fields.get("actions", ()))
+    for action in actions:
+        if not ACTION_ID.fullmatch(action):
+            fix = 'Write <service id>.<tool name>, as in "notes.read".'
+            manifest.advise("panel.action.invalid", "actions", f'"{action}" is not an action id.', fix)
+    return actions
+
+
+def _capabilities(manifest: Manifest) -> tuple[str, ...]:
+    capabilities = _distinct(manifest.fields.get("capabilities", ()))
+    for name in capabilities[:100]:
+        if name not in CAPABILITIES:
+            meant = closest(name, CAPABILITIES)
+            fix = f'Did you mean "{meant}"?' if meant else f"Use {' or '.join(CAPABILITIES)}."
+            manifest.advise("panel.capability.invalid", "capabilities", f'"{name}" is not a capability.', fix)
+    return capabilities
+
+
+def _network(manifest: Manifest) -> tuple[str, ...]:
+    origins = []
+    for address in _distinct(manifest.fields.get("network", ())):
+        if origin := origin_of(address):
+            origins.append(origin)
+        else:
+            fix = 'Give the scheme and the host, as in "https://cdn.example.com".'
+            manifest.advise("panel.network.invalid", "network", f'"{address}" is not an origin.', fix)
+    return _distinct(origins)
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (text.strip() for text in texts))))
+
+
+def _read_single_file(file: Path) -> PanelApp:
+    app_id = base64.urlsafe_b64encode(os.fsencode(file.name)).decode().rstrip("=")
+    title = re.sub(r"[-_]+", " ", file.name.removesuffix(FILE_SUFFIX)).strip()
+    app = PanelApp(id=app_id, path=file, title=title, kind="file")
+    if file.stat().st_size > MESSAGE_BYTES:
+        message = f"The page is larger than {MESSAGE_BYTES // MEGABYTE} MB."
+        return replace(app, faults=(Diagnostic("panel.file.invalid", file, message, "Make it a folder app."),))
+    head = _Head()
+    head.feed(read_text(file, errors="replace"))
+
+    def words(name: str) -> tuple[str, ...]:
+        return _distinct(re.split(r"[,\s]+", head.meta.get(name, "")))
+
+    return replace(
+        app,
+        title=head.meta.get("title") or " ".join(head.title.split()) or title,
+        description=head.meta.get("description", ""),
+        icon=head.meta.get("icon") or head.icons.get("icon") or head.icons.get("apple-touch-icon", ""),
+        actions=words("actions"),
+        capabilities=words("capabilities"),
+        network=_distinct(origin_of(address) or "" for address in words("network")[:50]),
+    )
+
+
+class _Head(HTMLParser):
+    """Collects what a single-file app says about itself. The first of each wins."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.meta: dict[str, str] = {}
+        self.icons: dict[str, str] = {}
+        self.title = ""
+        self._is_in_title = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        values = {name: (value or "").strip() for name, value in attrs}
+        self._is_in_title = tag == "title" and not self.title
+        name = values.get("name", "").lower()
+        if tag == "meta" and name.startswith("nextclaw-panel-") and values.get("content"):
+            self.meta.setdefault(name.removeprefix("nextclaw-panel-"), values["content"])
+        if tag == "link" and values.get("href", "").startswith(ADDRESS_PREFIXES):
+            for relation in values.get("rel", "").lower().split():
+                self.icons.setdefault(relation.removesuffix("-precomposed"), values["href"])
+
+    def handle_endtag(self, tag: str) -> None:
+        self._is_in_title = False
+
+    def handle_data(self, data: str) -> None:
+        if self._is_in_title:
+            self.title += data

@@ -1,0 +1,120 @@
+"""Starting a host."""
+
+import errno
+import gc
+import logging
+import os
+import shutil
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+import uvicorn
+
+from panelhost.address import Address
+from panelhost.catalog.origins import origin_of
+from panelhost.cli.running_host import announce, claim
+from panelhost.gateway.host import Host
+from panelhost.limits import MESSAGE_BYTES
+from panelhost.paths import shipped
+from panelhost.web.access import sign_in_link
+from panelhost.web.app import create_app
+
+
+class Server(uvicorn.Server):
+    on_listening: Callable[[], None]
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self.on_listening()
+
+
+def serve(
+    workspace: Path,
+    interface: str,
+    port: int,
+    public_url: str | None,
+    *,
+    opens_browser: bool,
+    is_dev: bool,
+    adds_samples: bool,
+) -> None:
+    public_origin = public_url and _public_origin(public_url)
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    try:
+        (workspace / "panels").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.ClickException(f"{workspace} cannot be a workspace: {error.strerror}.") from None
+    with claim(workspace), _listen(interface, port) as listener:
+        if adds_samples:
+            copy_samples(workspace)
+        host = Host(workspace, Address(interface, listener.getsockname()[1], public_origin), is_dev=is_dev)
+        config = uvicorn.Config(
+            create_app(host),
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws_max_size=MESSAGE_BYTES,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=1,
+        )
+        server = Server(config)
+        server.on_listening = lambda: _greet(host, opens_browser)
+        gc.freeze()  # what the imports made lives for ever; a full collection of it would stall a call
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def copy_samples(workspace: Path) -> None:
+    """An app that is already there is left whole, since half of ours and half of theirs would be neither."""
+    for sample in shipped("sample_apps").glob("*/[!._]*"):
+        target = workspace / sample.parent.name / sample.name
+        if not (target.exists() or target.is_symlink()):
+            target.parent.mkdir(exist_ok=True)
+            if sample.is_dir():
+                shutil.copytree(sample, target, ignore=shutil.ignore_patterns("__pycache__"))
+            else:
+                shutil.copyfile(sample, target)
+
+
+def open_browser(link: str) -> None:
+    """Without a screen, `webbrowser` would start a text browser, which cannot run the shell."""
+    if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
+        import webbrowser
+
+        webbrowser.open(link)
+
+
+def _greet(host: Host, opens_browser: bool) -> None:
+    def link() -> str:
+        return sign_in_link(host.keys, host.address.url, host.epoch)
+
+    announce(host.workspace, host.address.url, host.epoch)
+    click.echo(f"panelhost is serving {host.workspace}. Sign in with this link, and stop with Ctrl+C:\n\n  {link()}\n")
+    if host.address.interface not in ("127.0.0.1", "localhost", "::1") and not host.address.public_origin:
+        click.echo("Other machines can connect, and nothing is encrypted. Prefer a TLS proxy and --public-url.")
+    if opens_browser:
+        threading.Thread(target=open_browser, args=(link(),), daemon=True).start()
+
+
+def _public_origin(url: str) -> str:
+    origin = origin_of(url)
+    if origin is None or "*" in origin or urlsplit(url).path.strip("/"):
+        raise click.ClickException(f"--public-url needs a scheme and a host and no path, unlike {url}")
+    return origin
+
+
+def _listen(interface: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((interface, port), family=socket.AF_INET6 if ":" in interface else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise click.ClickException(f"Port {port} is in use. Choose another with --port.") from None
+        raise click.ClickException(f"Cannot listen on {interface}, port {port}: {error.strerror}") from None

@@ -1,0 +1,207 @@
+"""Decides whether an app may do something, asking the owner when no grant covers it."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from panelhost.address import Address
+from panelhost.catalog.catalog import Catalog, Change
+from panelhost.catalog.entries import PanelApp
+from panelhost.catalog.files import is_public
+from panelhost.catalog.origins import origin_of
+from panelhost.consent.digests import Digests
+from panelhost.consent.grants import Grants, Request
+from panelhost.consent.permissions import CLIENT, asked_at_first_use, describe, kind_of, network, subject_of
+from panelhost.consent.prompts import Prompts
+from panelhost.consent.question import Decision, Question
+from panelhost.errors import HostError
+from panelhost.events import Events
+from panelhost.services.connection import OWNER
+
+
+class Consent:
+    def __init__(self, catalog: Catalog, grants: Grants, prompts: Prompts, events: Events, address: Address) -> None:
+        self.grants = grants
+        self.confirmed: set[tuple[str, str]] = set()  # checked since the last change: all that a call usually needs
+        self._catalog = catalog
+        self._prompts = prompts
+        self._events = events
+        self._address = address
+        self._digests = Digests()
+        self._questions: dict[tuple[str, str], Question] = {}
+        self._until_reopened: dict[str, set[str]] = {}
+        self._refused: dict[str, set[str]] = {}  # permissions, and whole groups of them
+        self._known_paths = {app.id: app.path for app in catalog.panels.values()}
+        self._generation = 0
+        catalog.listeners.append(self._catalog_changed)
+
+    async def require(self, app_id: str, permission: str, pending_input: Any = None) -> Decision:
+        """Return once the app may go ahead. Raises if it is undeclared, missing or refused."""
+        group = _group_of(permission)
+        while not await self.holds(app_id, permission):
+            decision: Decision | None = "rejected"
+            if not self._refused.get(app_id, set()) & {group, permission}:
+                decision = await self._wait_for_owner(app_id, permission, pending_input)
+            if decision == "rejected":
+                raise HostError("AUTHORIZATION_REJECTED", f"Permission rejected for {subject_of(permission)}.")
+            if decision:
+                return decision
+        return "granted"
+
+    async def holds(self, app_id: str, permission: str) -> bool:
+        """Never asks. Raises if the permission is undeclared or missing."""
+        while (app_id, permission) not in self.confirmed:
+            generation = self._generation
+            request = await self.request(app_id, permission)
+            if generation != self._generation:
+                continue
+            if (
+                permission not in self._until_reopened.get(app_id, ())
+                and self.grants.lapse(app_id, request) is not None
+            ):
+                return False
+            self.confirmed.add((app_id, permission))
+        return True
+
+    async def request(self, app_id: str, permission: str) -> Request:
+        app = self._app(app_id)
+        if kind_of(permission) == "network" and not self._is_reachable(subject_of(permission)):
+            raise HostError("NETWORK_FORBIDDEN", f"An app cannot be allowed to reach {subject_of(permission)}.")
+        need = describe(self._catalog, app, permission)
+        return Request(need, await self._digests.of_app(app), await self._digests.of_service(need.service))
+
+    async def origins(self, app_id: str) -> list[str]:
+        """The origins that the app may reach."""
+        held = {*self.grants.of(app_id), *self._until_reopened.get(app_id, ())}
+        origins = sorted(subject_of(permission) for permission in held if kind_of(permission) == "network")
+        return [
+            origin for origin in origins if self._is_reachable(origin) and await self.holds(app_id, network(origin))
+        ]
+
+    async def grant(self, app_id: str, permissions: Iterable[str], outlasts_changes: bool = False) -> None:
+        self.grants.add(app_id, [await self.request(app_id, name) for name in permissions], outlasts_changes)
+        self._events.publish("grants", appId=app_id, revoked=[])
+
+    def revoke(self, app_id: str, permissions: Iterable[str] | None = None) -> None:
+        """Take back some of an app's grants, or all of them."""
+        temporary = self._until_reopened.get(app_id, set())
+        revoked = list({*self.grants.of(app_id), *temporary} if permissions is None else permissions)
+        self.grants.remove(app_id, revoked)
+        temporary.difference_update(revoked)
+        self._recheck()
+        self._events.publish("grants", appId=app_id, revoked=revoked)
+        if any(map(_is_built_into_the_page, revoked)):
+            self._events.publish("reload", appId=app_id)
+
+    def reopen(self, app_id: str) -> None:
+        """The owner has opened the app afresh, which ends "Just once" and lets it ask again."""
+        if self._until_reopened.pop(app_id, None):
+            self._recheck()
+        self.allow_asking(app_id)
+
+    def allow_asking(self, app_id: str) -> None:
+        if self._refused.pop(app_id, None):
+            self._events.publish("refusal", appId=app_id, isRefused=False)
+
+    async def _wait_for_owner(self, app_id: str, permission: str, pending_input: Any) -> Decision | None:
+        """None when the answer does not settle this call."""
+        key = app_id, _group_of(permission)
+        question = self._questions.get(key)
+        if question is None or question.task.done() or question.task.cancelling():
+            question = self._questions[key] = Question()
+            question.task = asyncio.create_task(self._ask(app_id, key[1], question))
+        is_seen_by_owner = not question.is_shown
+        if is_seen_by_owner:
+            question.inputs.setdefault(permission, []).append(pending_input)
+        question.waiters += 1
+        try:
+            await asyncio.wait([question.task])
+        finally:
+            question.waiters -= 1
+            if not question.waiters:
+                question.task.cancel()
+                if self._questions.get(key) is question:
+                    del self._questions[key]
+        decision = None if question.task.cancelled() else question.task.result().get(permission)
+        return decision if is_seen_by_owner or decision != "allowed once" else None
+
+    async def _ask(self, app_id: str, group: str, question: Question) -> dict[str, Decision]:
+        await asyncio.sleep(0.03)  # calls made together are shown together
+        question.is_shown = True
+        app = self._app(app_id)
+        others = asked_at_first_use(app) if app and group == "use" else ()
+        for permission in dict.fromkeys([*question.inputs, *others]):
+            with suppress(HostError):
+                is_refused = permission in self._refused.get(app_id, ())
+                if not is_refused and not await self.holds(app_id, permission):
+                    question.requests[permission] = await self.request(app_id, permission)
+        if not question.requests.keys() & question.inputs.keys():
+            return {}
+        content = {"appId": app_id, "appTitle": app.title if app else "Your chat", "canChange": bool(app)}
+        answer = await self._prompts.ask("permissions", content | question.content(app_id, self.grants))
+        return self._settle(app_id, group, question, answer)
+
+    def _settle(self, app_id: str, group: str, question: Question, answer: dict[str, Any]) -> dict[str, Decision]:
+        is_rejected = answer["decision"] == "reject"
+        ticked = [] if is_rejected else [name for name in question.requests if name in answer["permissions"]]
+        unticked = [name for name in question.requests if name not in ticked and question.is_ticked(name)]
+        decisions: dict[str, Decision] = dict.fromkeys(unticked, "rejected")
+        if answer["decision"] == "allow":
+            self.grants.add(app_id, [question.requests[name] for name in ticked], answer["keep"])
+            self._events.publish("grants", appId=app_id, revoked=[])
+            decisions |= dict.fromkeys(ticked, "allowed")
+        else:
+            self._until_reopened.setdefault(app_id, set()).update(filter(_is_built_into_the_page, ticked))
+            decisions |= dict.fromkeys(ticked, "allowed once")
+        refused = [name for name in unticked if name in question.inputs]
+        if refused and app_id != OWNER:
+            # Only the owner lifts this, so an app cannot bring the dialog back in a loop.
+            self._refused.setdefault(app_id, set()).update(refused if ticked else [group])
+            self._events.publish("refusal", appId=app_id, isRefused=True)
+        return decisions
+
+    def _app(self, app_id: str) -> PanelApp | None:
+        return None if app_id == OWNER else self._catalog.panel(app_id)
+
+    def _is_reachable(self, origin: str) -> bool:
+        return origin_of(origin) == origin and not self._address.is_own(urlsplit(origin))
+
+    def _recheck(self) -> None:
+        self._generation += 1
+        self.confirmed.clear()
+
+    def _catalog_changed(self, change: Change) -> None:
+        edited = {app_id for app_id, names in change.panel_files.items() if "." in names or any(map(is_public, names))}
+        apps = change.panels | edited
+        if not (apps or change.services or change.packages):
+            return
+        for app_id in apps:
+            if old_path := self._known_paths.pop(app_id, None):
+                self._digests.forget(old_path)
+            if app := self._catalog.panels.get(app_id):
+                self._known_paths[app_id] = app.path
+                self._digests.forget(app.path)
+            if not self.grants.ignores_app_changes:
+                self._until_reopened.pop(app_id, None)
+        for folder in change.packages:
+            self._digests.forget(folder)
+        self._recheck()
+        for (app_id, _), question in self._questions.items():
+            services = [request.need.service for request in question.requests.values() if request.need.service]
+            is_outdated = any(
+                service.id in change.services or (service.package and service.package.folder in change.packages)
+                for service in services
+            )
+            if app_id in apps or is_outdated:
+                question.task.cancel()  # its calls ask again, about the code as it now is
+        self._events.publish_soon("grants")
+
+
+def _is_built_into_the_page(permission: str) -> bool:
+    return permission == CLIENT or kind_of(permission) == "network"
+
+
+def _group_of(permission: str) -> str:
+    return "page" if _is_built_into_the_page(permission) else "use"

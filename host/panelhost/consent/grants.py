@@ -1,0 +1,75 @@
+"""What the owner has allowed, and whether it still counts."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from datetime import UTC, datetime
+
+from panelhost.catalog.entries import RISKS
+from panelhost.consent.permissions import Need
+from panelhost.keys import Keys
+from panelhost.store.grants import Grant, GrantStore
+
+
+@dataclass(frozen=True)
+class Request:
+    """A need, together with the code that has it at this moment."""
+
+    need: Need
+    app_digest: str
+    service_digest: str
+
+
+class Grants:
+    def __init__(self, store: GrantStore, keys: Keys, ignores_app_changes: bool) -> None:
+        self.ignores_app_changes = ignores_app_changes
+        self._store = store
+        self._keys = keys
+        self._by_app: dict[str, dict[str, Grant]] = {}
+        for grant in store.all():
+            if keys.is_signed(str(grant.seal), "grant", *astuple(grant)[:-1]):
+                self._by_app.setdefault(grant.app_id, {})[grant.permission] = grant
+
+    def app_ids(self) -> list[str]:
+        return [app_id for app_id, grants in self._by_app.items() if grants]
+
+    def of(self, app_id: str) -> dict[str, Grant]:
+        return self._by_app.get(app_id, {})
+
+    def lapse(self, app_id: str, request: Request) -> str | None:
+        """None if a grant covers the request; else why the old one does not, or "" if there never was one."""
+        grant = self.of(app_id).get(request.need.permission)
+        if grant is None:
+            return ""
+        if grant.app_digest not in ("", request.app_digest) and not self.ignores_app_changes:
+            return "The app's files have changed since you allowed this."
+        if grant.service_digest != request.service_digest:
+            return "The service has changed since you allowed this."
+        if request.need.risk not in RISKS[: [*map(str, RISKS)].index(grant.risk) + 1]:
+            return f"Its risk has risen from {grant.risk} to {request.need.risk}."
+        return None
+
+    def is_trusted(self, service_digest: str) -> bool:
+        return any(grant.service_digest == service_digest for of in self._by_app.values() for grant in of.values())
+
+    def add(self, app_id: str, requests: Iterable[Request], outlasts_changes: bool) -> None:
+        """All are stored, or none."""
+        grants = []
+        for request in requests:
+            app_digest = "" if outlasts_changes else request.app_digest
+            grant = Grant(app_id, request.need.permission, request.need.risk, app_digest, request.service_digest, now())
+            grants.append(replace(grant, seal=self._keys.sign("grant", *astuple(grant)[:-1])))
+        self._store.put(grants)
+        self._by_app.setdefault(app_id, {}).update((grant.permission, grant) for grant in grants)
+
+    def remove(self, app_id: str, permissions: list[str]) -> None:
+        if held := [permission for permission in permissions if permission in self.of(app_id)]:
+            self._store.delete(app_id, held)
+        for permission in held:
+            del self._by_app[app_id][permission]
+
+    def close(self) -> None:
+        self._store.close()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

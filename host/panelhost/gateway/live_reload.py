@@ -1,0 +1,75 @@
+"""Decides when a change to an app's files should reload its open copies."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from panelhost.catalog.catalog import Catalog, Change
+from panelhost.catalog.entries import PanelApp
+from panelhost.catalog.files import is_public
+from panelhost.events import Events
+from panelhost.gateway.pool import ServicePool
+from panelhost.services.service import Service
+
+MAX_TRACKED_FILES = 20_000
+CODE_SUFFIXES = (".html", ".js", ".mjs", ".css")
+ECHO_SECONDS = 1.0
+MAX_ECHOES = 2
+
+
+@dataclass
+class UsedFile:
+    is_data: bool  # fetched by a script, not loaded by the page
+    echoes: int = 0
+
+
+class LiveReload:
+    """Only files that the app has asked for count, so an editor's scratch files and a bundler's sources do not."""
+
+    def __init__(self, catalog: Catalog, services: ServicePool, events: Events) -> None:
+        self._catalog = catalog
+        self._services = services
+        self._events = events
+        self._used: dict[str, dict[str, UsedFile]] = {}
+        self._reloaded_at: dict[str, float] = {}
+        self._has_loaded = False
+        catalog.listeners.append(self._catalog_changed)
+
+    def note_request(self, app_id: str, names: Iterable[str], is_data: bool) -> None:
+        used = self._used.setdefault(app_id, {})
+        for name in names:
+            if name not in used and len(used) < MAX_TRACKED_FILES:
+                used[name] = UsedFile(is_data)
+
+    def _catalog_changed(self, change: Change) -> None:
+        if not self._has_loaded:
+            self._has_loaded = True
+            return
+        if change.panels or change.services:
+            self._events.publish("catalog")
+        for app_id in change.panels | change.panel_files.keys():
+            if app_id in change.panels or self._is_edit(self._catalog.panels[app_id], change.panel_files[app_id]):
+                self._reloaded_at[app_id] = time.monotonic()
+                self._events.publish("reload", appId=app_id)
+
+    def _is_edit(self, app: PanelApp, names: set[str]) -> bool:
+        if "." in names:
+            return True
+        used = self._used.get(app.id)
+        if used is None:  # it was opened before the host restarted
+            return any(is_public(name) and name.endswith(CODE_SUFFIXES) for name in names)
+        # A folder that is swapped in whole is reported without its files.
+        folders = tuple(f"{name}/" for name in names)
+        files = [file for name, file in used.items() if name in names or name.startswith(folders)]
+        services = [self._services.known.get(action.partition(".")[0]) for action in app.actions]
+        running = [service for service in services if service and service.status in ("starting", "running")]
+        is_echo = self._is_echo(app, running)
+        for file in files:
+            file.echoes = file.echoes + 1 if is_echo else 0
+        return any(file.echoes <= MAX_ECHOES and not (file.is_data and running) for file in files)
+
+    def _is_echo(self, app: PanelApp, running: list[Service]) -> bool:
+        """Whether a change looks like a service's answer to the last reload, rather than a person's edit."""
+        now, reloaded_at = time.monotonic(), self._reloaded_at.get(app.id, 0.0)
+        was_called = any(service.is_busy or now - service.last_call_at < ECHO_SECONDS for service in running)
+        return was_called and now - reloaded_at < 3 * ECHO_SECONDS

@@ -1,0 +1,82 @@
+"""`nextclaw.serviceActions`."""
+
+from typing import Any
+
+from panelhost.catalog.entries import Action
+from panelhost.consent import permissions
+from panelhost.consent.grants import now
+from panelhost.errors import HostError
+from panelhost.gateway.call import Call
+from panelhost.gateway.pool import runtime_failure
+from panelhost.gateway.table import method
+from panelhost.services.connection import ServiceFailure
+from panelhost.services.results import unwrap
+from panelhost.wire import JsonObject
+
+MAX_TIMEOUT_MS = 86_400_000
+
+
+def named_action(call: Call) -> str:
+    return permissions.action(call.get("actionId", str))
+
+
+async def declared_actions(call: Call) -> list[JsonObject]:
+    listed = []
+    for action_id in sorted(call.app.actions):
+        try:
+            service, action = permissions.find_action(call.host.catalog, action_id)
+            is_granted = await call.host.consent.holds(call.caller, permissions.action(action_id))
+        except HostError:
+            continue
+        listed.append(action_json(service.id, action) | {"grantState": "granted" if is_granted else "not-granted"})
+    return listed
+
+
+def action_json(service_id: str, action: Action) -> JsonObject:
+    optional = {"description": action.description, "inputSchema": action.input_schema}
+    return {
+        "id": f"{service_id}.{action.name}",
+        "appId": service_id,
+        "name": action.name,
+        "title": action.title or action.name,
+        "risk": action.risk,
+        **{key: value for key, value in optional.items() if value},
+    }
+
+
+async def call_action(call: Call) -> JsonObject:
+    """Run the action that a call names, and give the whole MCP result."""
+    timeout = min(max(call.get("timeoutMs", float), 1), MAX_TIMEOUT_MS) / 1000 if "timeoutMs" in call.params else None
+    on_progress = call.emit if "wantsProgress" in call.params else None
+    action_id, arguments = call.get("actionId", str), call.get("input", dict, {})
+    return await call.host.services.call(action_id, arguments, call.caller, timeout, on_progress)
+
+
+method("serviceActions.list", callers="apps")(declared_actions)
+
+
+@method("serviceActions.invoke", callers="apps", needs=named_action)
+async def invoke(call: Call) -> Any:
+    try:
+        return unwrap(await call_action(call))
+    except ServiceFailure as failure:
+        raise runtime_failure(call.params["actionId"], failure, failure.details) from None
+
+
+@method("serviceActions.requestGrant", callers="apps", needs=named_action)
+async def request_grant(call: Call) -> JsonObject:
+    action_id = call.params["actionId"]
+    grant = call.host.consent.grants.of(call.caller).get(named_action(call))
+    return {
+        "caller": {"surface": "panel-app", "appId": call.caller},
+        "actionId": action_id,
+        "risk": permissions.find_action(call.host.catalog, action_id)[1].risk,
+        "grantedAt": grant.granted_at if grant else now(),
+    }
+
+
+@method("serviceActions.revokeGrant", callers="apps")
+async def revoke_grant(call: Call) -> JsonObject:
+    if named_action(call) in call.host.consent.grants.of(call.caller):
+        call.host.consent.revoke(call.caller, [named_action(call)])
+    return {"revoked": True}

@@ -1,0 +1,125 @@
+"""The launcher: listing and opening apps."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from panelhost.catalog.entries import Entry, PanelApp
+from panelhost.catalog.panels import ADDRESS_PREFIXES, is_text_icon
+from panelhost.consent.permissions import CLIENT, asked_before_opening
+from panelhost.errors import HostError
+from panelhost.gateway.call import Call
+from panelhost.gateway.frames import base_path
+from panelhost.gateway.host import Host
+from panelhost.gateway.table import method
+from panelhost.store.preferences import Preference, PreferenceStore
+from panelhost.wire import JsonObject
+
+# For a kind of app whose page must first be fetched. What it returns joins the answer of `apps.open`.
+OPENERS: dict[str, Callable[[Call, PanelApp], Awaitable[JsonObject]]] = {}
+
+
+class Preferences:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._store = PreferenceStore(host.data_folder)
+        self._known = self._store.all()
+        host.cleanup.callback(self._store.close)
+
+    def of(self, app_id: str) -> Preference:
+        return self._known.get(app_id) or Preference()
+
+    async def update(self, app_id: str, **changes: Any) -> None:
+        preference = self._known[app_id] = replace(self.of(app_id), **changes)
+        await self._host.on_disk(self._store.put, app_id, preference)
+
+
+def entry_json(call: Call, entry: Entry) -> JsonObject:
+    host, locale = call.host, call.get("locale", str, "")
+    return {
+        "id": entry.id,
+        "title": _translate(entry.title, dict(entry.title_i18n), locale),
+        "description": _translate(entry.description, dict(entry.description_i18n), locale),
+        "isBroken": bool(entry.faults),
+        "diagnostics": host.catalog.to_json(host.catalog.diagnostics(entry)),
+        "package": entry.package and entry.package.id,
+    }
+
+
+def app_json(call: Call, app: PanelApp) -> JsonObject:
+    preference = call.host.part(Preferences).of(app.id)
+    return entry_json(call, app) | {
+        "kind": app.kind,
+        "icon": _icon(call.host, app),
+        "isFavourite": preference.is_favourite,
+        "openedAt": preference.opened_at,
+    }
+
+
+@method("apps.list", callers="owner")
+async def list_apps(call: Call) -> JsonObject:
+    apps = [app_json(call, app) for app in call.host.catalog.panels.values()]
+    return {"workspace": str(call.host.workspace), "apps": apps}
+
+
+@method("apps.open", callers="owner")
+async def open_app(call: Call) -> JsonObject:
+    """All that the shell needs to make a frame. `isReload` is for reloads that the owner did not ask for."""
+    host, app = call.host, call.host.catalog.panel(call.get("appId", str))
+    if not call.get("isReload", bool, False):
+        host.consent.reopen(app.id)
+        host.spawn(_remember_opening(host, app))
+    if not call.get("isCard", bool, False):
+        await _ask_before_opening(host, app)
+    extra = await OPENERS[app.kind](call, app) if app.kind in OPENERS else {}
+    app = host.catalog.panel(app.id)
+    base = base_path(host.keys, app.id)
+    return app_json(call, app) | {
+        "base": base,
+        "url": base + quote(app.entry),
+        "ticket": host.keys.sign("storage", app.id),
+        "origins": await host.consent.origins(app.id),
+        "services": sorted({action.partition(".")[0] for action in app.actions}),
+        **extra,
+    }
+
+
+@method("apps.setFavourite", callers="owner")
+async def set_favourite(call: Call) -> None:
+    await call.host.part(Preferences).update(call.get("appId", str), is_favourite=call.get("isFavourite", bool))
+    call.host.events.publish("catalog")
+
+
+async def _remember_opening(host: Host, app: PanelApp) -> None:
+    with suppress(Exception):  # a full disk must not keep an app shut
+        await host.part(Preferences).update(app.id, opened_at=time.time())
+
+
+async def _ask_before_opening(host: Host, app: PanelApp) -> None:
+    """Without its network an app may still be of use; without the client that it declared, it would only crash."""
+    wanted = list(asked_before_opening(app))
+    outcomes = await asyncio.gather(*(host.consent.require(app.id, name) for name in wanted), return_exceptions=True)
+    for name, outcome in zip(wanted, outcomes, strict=True):
+        if isinstance(outcome, BaseException) and (name == CLIENT or not isinstance(outcome, HostError)):
+            raise outcome
+
+
+def _translate(text: str, translations: dict[str, str], locale: str) -> str:
+    language = locale.partition("-")[0]
+    same_language = (value for key, value in translations.items() if key.partition("-")[0] == language)
+    return translations.get(locale) or next(same_language, text)
+
+
+def _icon(host: Host, app: PanelApp) -> JsonObject:
+    """The shell loads nothing remote, so a remote icon becomes a letter."""
+    if app.icon.startswith("data:image/"):
+        return {"url": app.icon}
+    if is_text_icon(app.icon):
+        return {"text": app.icon}
+    if app.kind != "folder" or app.icon.startswith(ADDRESS_PREFIXES):
+        return {"text": ""}
+    return {"url": base_path(host.keys, app.id) + quote(app.icon)}

@@ -1,0 +1,85 @@
+"""The running side of the catalog's services."""
+
+import asyncio
+from pathlib import PurePosixPath
+from typing import Any
+
+from panelhost.catalog.catalog import Catalog, Change
+from panelhost.catalog.entries import ServiceApp
+from panelhost.catalog.files import is_public
+from panelhost.errors import HostError
+from panelhost.events import Events
+from panelhost.services.command import CommandLaunch
+from panelhost.services.connection import OnProgress, ServiceFailure
+from panelhost.services.service import Service
+from panelhost.wire import JsonObject
+
+CODE_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".lua", ".pl"}
+
+
+class ServicePool:
+    """Consent is the caller's business: whatever reaches this class starts the service."""
+
+    def __init__(self, catalog: Catalog, events: Events) -> None:
+        self.known: dict[str, Service] = {}
+        self._catalog = catalog
+        self._events = events
+        catalog.listeners.append(self._catalog_changed)
+
+    def get(self, service_id: str) -> Service:
+        """The same object for as long as the host runs. Getting it starts nothing."""
+        entry = self._catalog.service(service_id)
+        if service_id not in self.known:
+            assert entry.launch
+            service = self.known[service_id] = Service(entry.launch, entry.timeout)
+            service.listeners.add(lambda event, _: self._announce(service_id, event))
+        return self.known[service_id]
+
+    async def call(
+        self,
+        action_id: str,
+        arguments: JsonObject,
+        caller: str,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> JsonObject:
+        """The whole MCP result. Raises HostError."""
+        service_id, _, name = action_id.partition(".")
+        try:
+            return await self.get(service_id).call_tool(name, arguments, timeout, on_progress, caller)
+        except ServiceFailure as failure:
+            raise runtime_failure(action_id, failure, failure.details) from None
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(service.stop() for service in self.known.values()))
+
+    def _announce(self, service_id: str, event: str) -> None:
+        if event == "tools":
+            self._events.publish("tools", serviceId=service_id)
+        if event in ("status", "log", "tools"):
+            self._events.publish_soon("services")
+
+    def _catalog_changed(self, change: Change) -> None:
+        for service_id in (change.services | change.service_files.keys()) & self.known.keys():
+            service, entry = self.known[service_id], self._catalog.services.get(service_id)
+            if entry is None or entry.launch is None or entry.faults or not entry.enabled:
+                service.relaunch(service.launch)
+                continue
+            service.timeout = entry.timeout
+            if entry.launch != service.launch:
+                service.relaunch(entry.launch)
+            elif _is_code_edit(entry, service, change.service_files.get(service_id, set())):
+                service.retire()
+
+
+def runtime_failure(action_id: str, cause: object, details: Any = None) -> HostError:
+    service_id, _, name = action_id.partition(".")
+    return HostError("SERVICE_APP_RUNTIME_FAILED", f"Service App {service_id} action {name} failed: {cause}", details)
+
+
+def _is_code_edit(entry: ServiceApp, service: Service, names: set[str]) -> bool:
+    """A start is never interrupted: a service that generates code as it starts would start for ever."""
+    if not isinstance(entry.launch, CommandLaunch) or entry.kind != "command" or service.status == "starting":
+        return False
+    program = PurePosixPath(entry.launch.command).as_posix()
+    return any(name == program or (is_public(name) and PurePosixPath(name).suffix in CODE_SUFFIXES) for name in names)

@@ -1,0 +1,81 @@
+"""An app that is open in a real browser."""
+
+import itertools
+from typing import TYPE_CHECKING, Any
+
+from panelhost.errors import HostError
+from panelhost.testing.waiting import until
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Frame, FrameLocator, Locator, Page
+
+FRAME = "#panes > :not([data-place=hidden]) > iframe"
+RUN = """([id, arg]) => void ((window.panelhostRuns ??= {})[id] = (async () => { %s })().then(
+    value => ({ value }),
+    error => ({ error: [error?.code ?? "", error?.message ?? String(error), error?.details] })))"""
+
+
+class App:
+    """`page` is the shell, and `ui` finds things in the app, with Playwright's locators."""
+
+    def __init__(self, page: "Page") -> None:
+        self.page = page
+        self.ui: FrameLocator = page.frame_locator(FRAME).first
+        self._runs = itertools.count()
+
+    @property
+    def frame(self) -> "Frame":
+        """The app's page, once it has loaded."""
+        return until(self._loaded_frame, "the app to load")
+
+    @property
+    def prompt(self) -> "Locator":
+        return self.page.get_by_role("dialog")
+
+    def answer(self, button: str) -> str:
+        """Wait for a prompt, press "Allow", "Just once" or "Reject", and return what the prompt said."""
+        dialog = self.prompt.element_handle()
+        text = dialog.inner_text()
+        # Chromium can misroute a real click over a frame that has only just appeared.
+        target = self.prompt.get_by_role("button", name=button, exact=True)
+        until(target.is_enabled, f"the {button} button")
+        target.dispatch_event("click")
+        dialog.wait_for_element_state("hidden")
+        return text
+
+    def begin(self, body: str, arg: Any = None) -> int:
+        """Start the body of an async function in the app, where the argument is `arg`. See `result`."""
+        run = next(self._runs)
+        self.frame.evaluate(RUN % body, [run, arg])
+        return run
+
+    def result(self, run: int) -> Any:
+        """What a run returned. If it threw, raises HostError with its `code`."""
+        outcome = self.frame.evaluate("id => window.panelhostRuns[id]", run)
+        if "error" in outcome:
+            raise HostError(*outcome["error"])
+        return outcome["value"]
+
+    def run(self, body: str, arg: Any = None) -> Any:
+        return self.result(self.begin(body, arg))
+
+    def invoke(self, action_id: str, arguments: dict[str, Any] | None = None) -> Any:
+        return self.run("return nextclaw.serviceActions.invoke(...arg)", [action_id, arguments or {}])
+
+    def wait_for(self, expression: str) -> Any:
+        """Wait, across reloads too, until an expression is truthy in the app."""
+        return until(lambda: self._evaluate(expression)[1], expression)
+
+    def _loaded_frame(self) -> "Frame | None":
+        frame, is_loaded = self._evaluate("!!window.nextclaw && document.readyState === 'complete'")
+        return frame if is_loaded else None
+
+    def _evaluate(self, expression: str) -> tuple["Frame | None", Any]:
+        from playwright.sync_api import Error
+
+        try:
+            element = self.page.query_selector(FRAME)
+            frame = element.content_frame() if element else None
+            return frame, frame and frame.evaluate(expression)
+        except Error:  # it is reloading
+            return None, None

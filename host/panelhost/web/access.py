@@ -1,0 +1,90 @@
+"""Who is let in.
+
+A cookie reaches every port on localhost, so ours only opens the empty shell. The gateway needs a secret that
+the shell keeps in its own `localStorage`, and which only a sign-in link hands out.
+"""
+
+import secrets
+
+from itsdangerous import BadData, URLSafeTimedSerializer
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from panelhost.address import Address
+from panelhost.gateway.host import Host
+from panelhost.keys import Keys
+
+LINK_SECONDS = 24 * 3600
+COOKIE_SECONDS = 400 * 24 * 3600
+
+
+def sign_in_link(keys: Keys, url: str, epoch: str) -> str:
+    return f"{url}/?token={_serializer(keys, epoch).dumps(secrets.token_hex(6))}"
+
+
+def gateway_secret(keys: Keys) -> str:
+    return keys.sign("gateway")
+
+
+def host_of(connection: HTTPConnection) -> Host:
+    host: Host = connection.app.state.host
+    return host
+
+
+def is_owner(connection: HTTPConnection) -> bool:
+    """Whether a request bears the secret, and comes from the shell or from no web page at all."""
+    headers = connection.headers
+    if headers.get("origin", connection.scope["origin"]) != connection.scope["origin"]:
+        return False
+    if connection.scope["type"] == "websocket":  # a browser lets a page set no other header on one
+        secret = ["", *connection.scope.get("subprotocols", ())][-1]
+    else:
+        secret = headers.get("authorization", "").removeprefix("Bearer ")
+    return secret.isascii() and secrets.compare_digest(secret, connection.app.state.secret)
+
+
+class SignIn:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._cookie_name = f"panelhost-{host.address.port}"
+        self._used: set[str] = set()
+
+    def redeem(self, token: str) -> bool:
+        """A link works once, so one found later in a browser's history or a process list is worthless."""
+        try:
+            nonce = _serializer(self._host.keys, self._host.epoch).loads(token, max_age=LINK_SECONDS)
+        except BadData:
+            return False
+        is_fresh = nonce not in self._used
+        self._used.add(nonce)
+        return is_fresh
+
+    def has_cookie(self, connection: HTTPConnection) -> bool:
+        return self._host.keys.is_signed(connection.cookies.get(self._cookie_name, ""), "cookie")
+
+    def set_cookie(self, response: Response, origin: str) -> None:
+        value, is_secure = self._host.keys.sign("cookie"), origin.startswith("https:")
+        response.set_cookie(self._cookie_name, value, COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_secure)
+
+
+class HostCheck:
+    """Refuses a `Host` that is not ours, and notes in the scope the origin that the browser sees."""
+
+    def __init__(self, app: ASGIApp, address: Address) -> None:
+        self._app = app
+        self._address = address
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            scope["origin"] = self._address.origin_for(Headers(scope=scope).get("host", "").lower())
+            if scope["origin"] is None:
+                message = "This host does not answer to that name. Behind a proxy, start it with --public-url."
+                await PlainTextResponse(message, 421)(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
+
+
+def _serializer(keys: Keys, epoch: str) -> URLSafeTimedSerializer:
+    return URLSafeTimedSerializer(keys.sign("sign-in", epoch))

@@ -1,0 +1,47 @@
+"""Joins the frame's ES modules into one classic script, because the bridge must exist before the app's first line."""
+
+import posixpath
+import re
+from functools import cache
+
+from panelhost import wire
+from panelhost.paths import shipped
+from panelhost.wire import JsonObject
+
+IMPORT = re.compile(r'^import (?:(\{[^}]*\}) from )?"([^"]+)";$', re.MULTILINE)
+EXPORT = re.compile(r"^export ((?:async )?function|const|class) (\w+)", re.MULTILINE)
+COMMENT = re.compile(r"^ *(?://.*|/\*\*(?:[^*]|\*(?!/))*\*/)\n", re.MULTILINE)
+
+
+def bridge_tag(entries: tuple[str, ...], settings: JsonObject) -> bytes:
+    """All on one line, so that errors in the app's own page keep their line numbers."""
+    return b'<script>Function("FRAME",%b)(%b)</script>' % (_source(entries), _script_safe(settings))
+
+
+@cache
+def _source(entries: tuple[str, ...]) -> bytes:
+    modules: dict[str, str] = {}
+    for entry in entries:
+        _add(entry, modules)
+    body = "".join(modules.values())
+    return _script_safe(f'"use strict";const modules={{}};\n{body}//# sourceURL=nextclaw-bridge.js')
+
+
+def _add(name: str, modules: dict[str, str]) -> None:
+    """Understands named imports, and `export` in front of a function, a const or a class."""
+    if name in modules:
+        return
+
+    def link(match: re.Match[str]) -> str:
+        dependency = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2]))
+        _add(dependency, modules)
+        return f'const {match[1].replace(" as ", ": ")} = modules["{dependency}"];' if match[1] else ""
+
+    source = IMPORT.sub(link, COMMENT.sub("", (shipped("bridge_js") / name).read_text("utf-8")))
+    exported = ",".join(match[2] for match in EXPORT.finditer(source))
+    source = EXPORT.sub(r"\1 \2", source)
+    modules[name] = f'modules["{name}"]=(()=>{{\n{source}return {{{exported}}}}})();\n'
+
+
+def _script_safe(value: object) -> bytes:
+    return wire.dumps(value).replace(b"<", rb"\u003c")

@@ -1,0 +1,108 @@
+"""The gateway's one endpoint: JSON-RPC 2.0 by WebSocket or by POST. `?app=ID` calls as that app."""
+
+import asyncio
+from contextlib import suppress
+
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from panelhost import wire
+from panelhost.errors import HostError
+from panelhost.gateway.host import Host
+from panelhost.gateway.session import Session
+from panelhost.limits import MESSAGE_BYTES
+from panelhost.services.connection import OWNER
+from panelhost.web.access import host_of, is_owner
+from panelhost.web.bodies import error_response, json_response, not_signed_in, read_body
+
+PATH = "/-/gateway"
+REMEMBERED_REQUESTS = 50_000
+SLOW_SECONDS = 0.25
+
+
+class SeenRequests:
+    """A browser sends a POST again when a kept-alive socket drops. Its id starts with the epoch it was meant for."""
+
+    def __init__(self, host: Host) -> None:
+        self._prefix = f"{host.epoch}."
+        self._recent: set[str] = set()
+        self._older: set[str] = set()
+
+    def admit(self, request_id: str) -> bool:
+        if not request_id.startswith(self._prefix) or request_id in self._recent or request_id in self._older:
+            return False
+        if len(self._recent) >= REMEMBERED_REQUESTS:
+            self._older, self._recent = self._recent, set()
+        self._recent.add(request_id)
+        return True
+
+
+async def over_socket(socket: WebSocket) -> None:
+    caller = _caller(socket)
+    if caller is None:
+        await socket.close(1008)
+        return
+    host = host_of(socket)
+    await socket.accept("panelhost")
+    await host.is_loaded.wait()
+    session = Session(host, caller, can_stream=True)
+
+    async def write() -> None:
+        with suppress(WebSocketDisconnect, RuntimeError):
+            while True:
+                await socket.send({"type": "websocket.send", "text": (await session.next_batch()).decode()})
+
+    writer = asyncio.create_task(write())
+    try:
+        with host.events.listening(session.hear):
+            while (message := await socket.receive())["type"] == "websocket.receive" and not session.is_hopeless:
+                await session.receive(message.get("text") or message.get("bytes") or "")
+    finally:
+        writer.cancel()
+        session.close()
+
+
+async def over_http(request: Request) -> Response:
+    host, caller = host_of(request), _caller(request)
+    if caller is None:
+        return not_signed_in()
+    if request.method != "POST":
+        return json_response(wire.dumps({"epoch": host.epoch}))
+    request_id = request.headers.get("panelhost-request")
+    if request_id is not None and not host.part(SeenRequests).admit(request_id):
+        return error_response(HostError("NETWORK_ERROR", "The connection dropped; the call may have run."), 409)
+    try:
+        body = await read_body(request, MESSAGE_BYTES)
+    except HostError as error:
+        return error_response(error, 413)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    await host.is_loaded.wait()
+    session = Session(host, caller, can_stream=False)
+    # Watching for a disconnection costs a task, which only a slow call is worth.
+    timer = asyncio.get_running_loop().call_later(SLOW_SECONDS, lambda: host.spawn(_close_on_leaving(request, session)))
+    await session.receive(body)
+    replies = await session.all_replies()
+    timer.cancel()
+    if not replies:
+        return Response(status_code=204)
+    return json_response(b"[%b]" % b",".join(replies) if session.was_batch else replies[0])
+
+
+async def _close_on_leaving(request: Request, session: Session) -> None:
+    await request.receive()
+    session.close()
+
+
+def _caller(connection: HTTPConnection) -> str | None:
+    if not is_owner(connection):
+        return None
+    if not connection.scope["query_string"]:
+        return OWNER
+    app_id = connection.query_params.get("app", OWNER)
+    return None if app_id == OWNER else app_id
+
+
+routes = [WebSocketRoute(PATH, over_socket), Route(PATH, over_http, methods=["GET", "POST"])]

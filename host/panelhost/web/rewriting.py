@@ -1,0 +1,78 @@
+"""The changes that an app's files need to run under a signed path in an opaque frame."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from panelhost.catalog.markup import ADDRESS_KEYS, Tag, after_doctype, is_root_absolute, tags
+
+REMOTE = re.compile(rb"\s*(?:[a-z][a-z0-9+.-]*:|//)", re.IGNORECASE)
+ROOT_LITERAL = re.compile(rb"""(?<=["'`(])/(?!/)([^\s"'`()?#\\]{1,300}+)(?=["'`)?#])""")
+SRCSET_ADDRESS = re.compile(rb"(?:^|,)\s*+(?=/[^/])")
+# Vite's helper for preloading a lazy chunk's files joins the base and a name in a function of its own.
+VITE_PRELOAD_BASE = re.compile(rb"""function\s?\((\w+)\)\s?\{\s*return\s?["'`](?=/["'`]\s?\+\s?\1\b)""")
+
+Insertion = tuple[int, bytes]
+
+
+@dataclass(frozen=True)
+class Root:
+    """What `/` means to an app that was built to be served from the root: the folder of its entry."""
+
+    prefix: bytes
+    has_file: Callable[[bytes], bool]
+
+
+def uses_root_addresses(page: bytes) -> bool:
+    loading_tags = (tag for tag in tags(page) if tag.name != b"a")
+    attributes = (attribute for tag in loading_tags for attribute in tag.attributes())
+    return any(key in ADDRESS_KEYS and is_root_absolute(value) for key, value, _ in attributes)
+
+
+def rewrite_page(page: bytes, bridge: bytes, root: Root | None) -> bytes:
+    insertions = [(after_doctype(page), bridge)]
+    for tag in tags(page):
+        if tag.name == b"script" and _needs_crossorigin(tag):
+            insertions.append((tag.name_end, b' crossorigin="anonymous"'))
+        if root:
+            insertions += ((position, root.prefix) for position in _root_addresses_in_tag(page, tag, root))
+    return _insert(page, insertions)
+
+
+def rewrite_code(code: bytes, root: Root) -> bytes:
+    """For a script or a stylesheet."""
+    return _insert(code, [(position, root.prefix) for position in _root_addresses_in_code(code, 0, len(code), root)])
+
+
+def _needs_crossorigin(script: Tag) -> bool:
+    """Without it, an error in the app's own script reads only "Script error."."""
+    values = {key: value for key, value, _ in script.attributes()}
+    return b"src" in values and b"crossorigin" not in values and not REMOTE.match(values[b"src"])
+
+
+def _root_addresses_in_tag(page: bytes, tag: Tag, root: Root) -> Iterator[int]:
+    for key, value, start in tag.attributes():
+        if key in ADDRESS_KEYS and is_root_absolute(value):
+            yield start
+        elif key in (b"srcset", b"imagesrcset"):
+            yield from (start + match.end() for match in SRCSET_ADDRESS.finditer(value))
+        elif key == b"style":
+            yield from _root_addresses_in_code(page, start, start + len(value), root)
+    if tag.text_span and tag.name in (b"script", b"style"):
+        yield from _root_addresses_in_code(page, *tag.text_span, root)
+
+
+def _root_addresses_in_code(code: bytes, start: int, end: int, root: Root) -> Iterator[int]:
+    """Only literals that name a real file, so that routes and regular expressions stay as they are."""
+    yield from (match.start() for match in ROOT_LITERAL.finditer(code, start, end) if root.has_file(match[1]))
+    if code.find(b"modulepreload", start, end) >= 0:
+        yield from (match.end() for match in VITE_PRELOAD_BASE.finditer(code, start, end))
+
+
+def _insert(original: bytes, insertions: list[Insertion]) -> bytes:
+    parts: list[bytes] = []
+    done = 0
+    for position, text in sorted(insertions, key=lambda insertion: insertion[0]):
+        parts += (original[done:position], text)
+        done = position
+    return b"".join([*parts, original[done:]])

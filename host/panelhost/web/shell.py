@@ -1,0 +1,99 @@
+"""The owner's page and its files. The page is the same for every address, and holds nothing private."""
+
+import gzip
+import hashlib
+import posixpath
+import secrets
+from functools import cache
+from typing import TYPE_CHECKING
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from panelhost.catalog.files import public_file
+from panelhost.gateway.frames import PREFIX
+from panelhost.paths import shipped
+from panelhost.web.access import SignIn, host_of
+from panelhost.web.bundle import IMPORT
+from panelhost.web.frame_files import MEDIA_TYPES
+from panelhost.web.frame_policy import SANDBOX
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+MAIN = "shell/main.js"
+
+
+async def shell_page(request: Request) -> Response:
+    sign_in, origin = host_of(request).part(SignIn), request.scope["origin"]
+    if request.url.path.startswith(("/-/", "/api/", "/favicon.")):
+        raise HTTPException(404)
+    token = request.query_params.get("token")
+    is_signing_in = token is not None and sign_in.redeem(token)
+    nonce = secrets.token_urlsafe(12)
+    headers = {
+        "content-security-policy": (
+            f"default-src 'none'; script-src {origin}/-/static/ 'nonce-{nonce}'; style-src {origin}/-/static/; "
+            f"img-src 'self' data: blob:; connect-src 'self' {origin.replace('http', 'ws', 1)}; "
+            f"frame-src {origin}{PREFIX}; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+        ),
+        "cross-origin-opener-policy": "same-origin",
+        "referrer-policy": "no-referrer",
+        "x-content-type-options": "nosniff",
+        "cache-control": "no-store",
+    }
+    context = {"static": static_prefix(), "nonce": nonce}
+    if not (is_signing_in or sign_in.has_cookie(request)):
+        page = templates().get_template("signed_out.html").render(context, has_spent_link=token is not None)
+        return HTMLResponse(page, 401, headers)
+    secret = request.app.state.secret if is_signing_in else None
+    page = templates().get_template("shell.html").render(context, secret=secret, modules=_preloads(), sandbox=SANDBOX)
+    response = HTMLResponse(page, 200, headers)
+    if is_signing_in:
+        sign_in.set_cookie(response, origin)
+    return response
+
+
+async def static_file(request: Request) -> Response:
+    name = request.path_params["name"]
+    is_zipped = "gzip" in request.headers.get("accept-encoding", "")
+    headers = {"cache-control": "max-age=31536000, immutable", "vary": "accept-encoding"}
+    headers |= {"x-content-type-options": "nosniff", **({"content-encoding": "gzip"} if is_zipped else {})}
+    return Response(_static(name, is_zipped), 200, headers, MEDIA_TYPES.get(posixpath.splitext(name)[1], "text/plain"))
+
+
+@cache
+def templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader
+
+    return Environment(loader=PackageLoader("panelhost.web"), autoescape=True, auto_reload=False)
+
+
+@cache
+def static_prefix() -> str:
+    """It changes with the files, so a browser may keep them for good."""
+    marks = sorted((str(file), file.stat().st_mtime_ns) for file in shipped("bridge_js").rglob("*.*"))
+    return f"/-/static/{hashlib.sha256(ascii(marks).encode()).hexdigest()[:10]}"
+
+
+@cache
+def _static(name: str, is_zipped: bool) -> bytes:
+    if (file := public_file(shipped("bridge_js"), name)) is None:
+        raise HTTPException(404)
+    return gzip.compress(file.read_bytes()) if is_zipped else file.read_bytes()
+
+
+@cache
+def _preloads() -> list[str]:
+    """All that the main module imports, so that the browser need not find them one level at a time."""
+    found = [MAIN]
+    for name in found:
+        for _, target in IMPORT.findall(_static(name, False).decode()):
+            if (dependency := posixpath.normpath(posixpath.join(posixpath.dirname(name), target))) not in found:
+                found.append(dependency)
+    return found
+
+
+routes = [Route("/-/static/{version}/{name:path}", static_file), Route("/{page:path}", shell_page)]

@@ -1,0 +1,1 @@
+"""Fixtures' parts that several groups of tests use."""

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+READING = ["echo", "answer", "raw", "big", "whoami", "exit", "wait", "say"]
+RISKS = dict.fromkeys(READING, "read") | {"record": "write", "write_file": "write", "wipe": "dangerous"}
+ACTIONS = [f"probe.{name}" for name in RISKS]
+
+
+def install_probe(host, *habits, risks=RISKS, **fields):
+    """Install probe_server.py as the service `probe`, and return its action ids."""
+    manifest = {
+        "id": "probe",
+        "title": "Probe",
+        "command": "python",
+        "args": ["server.py", *habits],
+        "actions": {name: {"risk": risk} for name, risk in risks.items()},
+        **fields,
+    }
+    server = Path(__file__).with_name("probe_server.py").read_text()
+    host.write("service-apps/probe", {"server.py": server, "service-app.json": json.dumps(manifest)})
+    return ACTIONS
+
+
+def probe_data(host):
+    return host.workspace / ".nextclaw/app-instances/probe/default/data"
+
+
+def probe_notes(host, name):
+    """The lines of one of the probe's files: starts, record, waiting, cancelled or other."""
+    file = probe_data(host) / name
+    return file.read_text().splitlines() if file.exists() else []
