@@ -1,6 +1,129 @@
 /**
- * @param {HTMLElement} _element
- * @param {string} _serviceId
- * @param {AbortSignal} _signal
+ * A Fold service's tables at any moment, and the log of who did what.
+ *
+ * @typedef {{position: number, length: number, collection: string, columns: string[], rows: Record<string, any>[],
+ *   tables: {collection: string, title: string, count: number}[], touched: Record<string, string[]>,
+ *   page: {offset: number, size: number, total: number}, log: import("./fold_log.js").Entry[]}} Moment
+ * @typedef {{position: number | null, collection: string, offset: number, search: string}} Query
  */
-export async function mountRecords(_element, _serviceId, _signal) {}
+import { fill, h, useStyles } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { keepFresh } from "../live.js";
+import { entryRow, timeText } from "./fold_log.js";
+
+const SETTLE_MS = 60;
+
+/**
+ * @param {HTMLElement} element
+ * @param {string} serviceId
+ * @param {AbortSignal} signal
+ */
+export async function mountRecords(element, serviceId, signal) {
+  await useStyles("fold");
+  /** @type {Query} */
+  let query = { position: null, collection: "", offset: 0, search: "" };
+  let timer = 0;
+
+  /** @param {Partial<Query>} change */
+  const ask = (change) => {
+    query = { ...query, ...change };
+    clearTimeout(timer);
+    timer = setTimeout(refresh, SETTLE_MS);
+  };
+  const goTo = (/** @type {number} */ position) => ask({ position: position < Number(slider.max) ? position : null });
+  const slider = h("input", { type: "range", min: 0, "aria-label": "Time", oninput: () => goTo(slider.valueAsNumber) });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Filter rows",
+    "aria-label": "Filter rows",
+    oninput: () => ask({ search: search.value, offset: 0 }),
+  });
+  const now = h("button", { class: "button small", onclick: () => ask({ position: null }) }, "Back to now");
+  const when = h("span", "grow");
+  const problem = h("p", { class: "callout bad lines", role: "alert", hidden: true });
+  const tabs = h("div", { class: "fold-tables", role: "group", "aria-label": "Tables" });
+  const sheet = h("div", { class: "fold-sheet", tabindex: 0, role: "region", "aria-label": "Rows" });
+  const pager = h("div", "fold-pager");
+  const log = h("ul", "rows fold-log");
+  const timeline = h("div", "fold-timeline", slider, h("div", "row", when, now));
+  const panels = [
+    h(
+      "section",
+      { class: "panel", "aria-label": "Records" },
+      h("header", "fold-bar", tabs, search),
+      timeline,
+      sheet,
+      pager,
+    ),
+    h("section", { class: "panel", "aria-label": "History" }, h("header", {}, h("h2", {}, "History")), log),
+  ];
+
+  async function refresh() {
+    const asked = query;
+    /** @type {Moment | Error} */
+    const moment = await gateway.call("fold.inspect", { serviceId, ...asked }).catch((error) => error);
+    if (asked !== query) return;
+    const hasFailed = moment instanceof Error;
+    problem.hidden = !hasFailed;
+    for (const panel of panels) panel.hidden = hasFailed;
+    if (hasFailed) fill(problem, moment.message);
+    else draw(moment);
+  }
+
+  /** @param {Moment} moment */
+  function draw(moment) {
+    const { position, length, page } = moment;
+    const isPast = query.position !== null;
+    const time = moment.log[0] ? timeText(moment.log[0].at) : "Before the first entry";
+    Object.assign(slider, { max: length, value: position, disabled: !length });
+    slider.setAttribute("aria-valuetext", isPast ? time : "Now");
+    timeline.classList.toggle("is-past", isPast);
+    now.disabled = !isPast;
+    const place = ` · entry ${position.toLocaleString()} of ${length.toLocaleString()}`;
+    fill(when, h("strong", {}, isPast ? time : "Now"), h("span", "muted", place));
+    const tab = (/** @type {Moment["tables"][0]} */ { collection, title, count }) => {
+      const onclick = () => ask({ collection, offset: 0 });
+      const state = { "aria-pressed": collection === moment.collection, "data-key": collection, onclick };
+      return h("button", state, title, " ", h("span", "muted", count.toLocaleString()));
+    };
+    fill(tabs, moment.tables.map(tab));
+    const nothing = query.search ? "No row matches." : isPast ? "No rows at this time." : "No rows yet.";
+    fill(sheet, moment.rows.length ? table(moment, isPast) : h("p", "muted", nothing));
+    const last = page.offset + moment.rows.length;
+    const turn = (/** @type {string} */ label, /** @type {number} */ offset) => {
+      const disabled = offset < 0 || offset >= page.total;
+      return h("button", { class: "button small", disabled, "data-key": label, onclick: () => ask({ offset }) }, label);
+    };
+    pager.hidden = page.total <= page.size;
+    const range = h("span", "muted grow", `${page.offset + 1}–${last} of ${page.total.toLocaleString()}`);
+    fill(pager, range, turn("Previous", page.offset - page.size), turn("Next", last));
+    const oldest = moment.log.at(-1)?.position ?? 0;
+    const earlier = h("button", { class: "button small", onclick: () => goTo(oldest - 1) }, "Go further back");
+    const entries = moment.log.map((entry) => entryRow(entry, () => goTo(entry.position)));
+    fill(log, entries, oldest > 1 && h("li", {}, earlier), !oldest && h("li", "muted", "Nothing has happened yet."));
+  }
+
+  fill(element, h("div", "stack loose", problem, panels));
+  await keepFresh(["fold", "catalog"], refresh, signal);
+}
+
+/**
+ * @param {Moment} moment
+ * @param {boolean} marksChanges Whether to mark the cells that the moment's own entry wrote.
+ */
+function table({ columns, rows, touched }, marksChanges) {
+  const written = new Map(marksChanges ? Object.entries(touched) : []);
+  const line = (/** @type {Record<string, any>} */ row) => {
+    const cells = new Map(Object.entries(row));
+    const cell = (/** @type {string} */ name) => {
+      const value = cells.get(name) ?? "";
+      const isTime = /(At|_at)$/.test(name) && typeof value === "number" && value > 1e11 && value < 1e13;
+      const classes = [name === "id" && "is-id", written.get(String(row.id))?.includes(name) && "is-written"];
+      const text = isTime ? timeText(value) : String(value);
+      return h("td", { class: classes.filter(Boolean).join(" "), title: String(value) }, text);
+    };
+    return h("tr", {}, columns.map(cell));
+  };
+  const heads = columns.map((name) => h("th", { scope: "col" }, name));
+  return h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, rows.map(line)));
+}

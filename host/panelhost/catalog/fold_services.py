@@ -1,10 +1,72 @@
-from pathlib import Path
+"""Reading a service whose protocol is `fold`."""
 
-from panelhost.catalog.manifest import Manifest
+from pathlib import Path
+from typing import Any
+
+from panelhost.catalog.entries import Action
+from panelhost.catalog.files import digest, public_file
+from panelhost.catalog.manifest import MAX_DIAGNOSTICS, Manifest, similar_file
+from panelhost.diagnostics import InvalidFile
+from panelhost.fold import schemas
+from panelhost.fold.launch import FoldLaunch
+from panelhost.fold.ontology import Ontology, load_ontology
+from panelhost.fold.reader import suggestion
 from panelhost.wire import JsonObject
 
 
 def fold_settings(manifest: Manifest, instance_folder: Path) -> JsonObject:
     """The `kind`, `launch` and `actions` of a Fold service's catalog entry. Problems go to `manifest`."""
-    manifest.fault("service.protocol.invalid", "protocol", "Fold services are not available.", 'Use "mcp".')
-    return {}
+    for key in sorted(manifest.fields.keys() & {"command", "args", "launch", "env", "actions"}):
+        message = "A Fold service runs no program, and its actions are its intents."
+        manifest.advise("service.fold.fieldUnused", key, message, f'Remove "{key}".', "warning")
+    ontology, seed, role = _ontology(manifest), _seed(manifest), manifest.fields.get("role")
+    if ontology and role and role not in ontology.roles:
+        message = f'The ontology has no role "{role}".'
+        manifest.fault("service.role.invalid", "role", message, suggestion(role, ontology.roles))
+    if not ontology or manifest.faults:
+        return {"kind": "fold"}
+    actions = {
+        name: Action(
+            name,
+            schemas.risk(intent, ontology),
+            intent.title,
+            schemas.description(intent),
+            schemas.input_schema(intent, ontology),
+        )
+        for name, intent in ontology.intents_of(role).items()
+    }
+    data = instance_folder / "data" / f"{manifest.fields['id']}.fold.db"
+    revision = ontology.version, digest(seed) if isinstance(seed, Path) else None
+    return {"kind": "fold", "launch": FoldLaunch(ontology, seed, role, data, revision), "actions": actions}
+
+
+def _ontology(manifest: Manifest) -> Ontology | None:
+    if not (file := _file(manifest, "ontology")):
+        return None
+    try:
+        ontology = load_ontology(file)
+    except InvalidFile as error:
+        manifest.faults += error.diagnostics[:MAX_DIAGNOSTICS]
+        return None
+    manifest.advice += ontology.warnings[:MAX_DIAGNOSTICS]
+    return ontology
+
+
+def _seed(manifest: Manifest) -> Any:
+    seed = manifest.fields.get("seed", [])
+    if isinstance(seed, str):
+        return _file(manifest, "seed")
+    if not isinstance(seed, list | dict):
+        fix = 'Name a file, as in "seed": "seed.json", or give its contents.'
+        manifest.fault("service.seed.invalid", "seed", "It is neither a file's name nor a seed.", fix)
+    return seed
+
+
+def _file(manifest: Manifest, key: str) -> Path | None:
+    folder, name = manifest.file.parent, str(manifest.fields[key]).replace("\\", "/").removeprefix("./")
+    if public_file(folder, name):
+        return folder / name
+    similar = None if ".." in name or name.startswith("/") else similar_file(folder / name)
+    fix = f'Did you mean "{similar.name}"?' if similar else "Name a file inside the service's folder."
+    manifest.fault(f"service.{key}.invalid", key, f"The service's folder has no file {name}.", fix)
+    return None

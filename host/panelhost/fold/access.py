@@ -77,8 +77,12 @@ class Access:
                 if ordinals[row_id] > after and matches(table[row_id], where) and matches(table[row_id], intent.where)
             )
             page = list(islice(found, limit + 1))
-            rows = [self.visible(collection, table[row_id]) for row_id in page[:limit]]
-            return {"rows": rows, **({"nextCursor": str(ordinals[page[limit - 1]])} if len(page) > limit else {})}
+            answer: JsonObject = {"rows": [self.visible(collection, table[row_id]) for row_id in page[:limit]]}
+            if len(page) > limit:
+                answer["nextCursor"] = str(ordinals[page[limit - 1]])
+            if params.get("changeTimes"):
+                answer["changeTimes"] = list(self.engine.change_times.get(collection, ()))
+            return answer
 
     def world(self, at: int | None = None) -> dict[str, list[Row | None]]:
         return {

@@ -3,6 +3,7 @@
 import threading
 import time
 import uuid
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from panelhost.store.effects import EffectLog, Entry
 from panelhost.wire import JsonObject
 
 IN_MEMORY = ":memory:"
+CHANGE_TIMES = 1000
 
 Listener = Callable[[list[Change]], None]
 
@@ -39,6 +41,7 @@ class Engine:
         self.log = EffectLog(data)
         self.listeners: set[Listener] = set()
         self.position = 0
+        self.change_times: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=CHANGE_TIMES))  # by collection
         self._clock = clock
         self._lock = threading.RLock()
         self._world = World()
@@ -251,4 +254,7 @@ class Engine:
             self._waiting[entry.effect_id] = entry.waiting_effect
         else:
             self._waiting.pop(entry.effect_id, None)
+        for operation in entry.operations:
+            if not (times := self.change_times[operation[1]]) or times[-1] != entry.at:
+                times.append(entry.at)
         return [self._world.apply(operation) for operation in entry.operations]

@@ -10,7 +10,7 @@ from panelhost.fold.reader import Node
 from panelhost.wire import JsonObject
 
 ALPHAS = {"create": "add", "insert": "add", **{name: name for name in ["add", "replace", "remove", "read", "batch"]}}
-QUERY_KEYS = ("where", "limit", "cursor", "at")
+QUERY_KEYS = ("where", "limit", "cursor", "at", "changeTimes")
 INTENT_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 DEFAULT_APPROVAL_MS = 24 * 60 * 60 * 1000
 

@@ -1,5 +1,7 @@
 """Intents as tools: their input schemas, descriptions and risks."""
 
+from typing import Literal
+
 from panelhost.fold.effects import BATCH_STEPS
 from panelhost.fold.intents import Intent
 from panelhost.fold.ontology import Ontology
@@ -13,6 +15,7 @@ QUERY_PROPERTIES: JsonObject = {
     "limit": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE_ROWS, "default": DEFAULT_PAGE_ROWS},
     "cursor": {"type": "string", "description": "The nextCursor of the page before."},
     "at": {"type": "string", "description": "An ISO 8601 time: the rows as they were then."},
+    "changeTimes": {"type": "boolean", "description": "Also list the latest times at which rows of this kind changed."},
 }
 VERBS = {"add": "Add a row to", "replace": "Change", "remove": "Remove a row from", "read": "List the rows of"}
 
@@ -48,7 +51,7 @@ def parts(intent: Intent, ontology: Ontology) -> list[Intent]:
     return [intent, *(ontology.intents[name] for name in intent.steps)]
 
 
-def risk(intent: Intent, ontology: Ontology) -> str:
+def risk(intent: Intent, ontology: Ontology) -> Literal["read", "write", "dangerous"]:
     if intent.alpha == "read":
         return "read"
     # History keeps a removed row, but only an approval puts the owner between an app and each removal.

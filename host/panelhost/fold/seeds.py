@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from panelhost import wire
-from panelhost.diagnostics import Diagnostic, read_json_object
+from panelhost.diagnostics import Diagnostic, read_json
 from panelhost.errors import HostError
 from panelhost.fold.effects import Refusal, as_stored, normalize, perform, steps
 from panelhost.fold.entities import find_entity
@@ -20,13 +20,15 @@ from panelhost.fold.world import Draft, World
 from panelhost.limits import MESSAGE_BYTES
 from panelhost.wire import JsonObject
 
+SEED = "/seed"  # as an actor; no app can have this name
+
 SeedSource = Path | str | list[JsonObject] | tuple[JsonObject, ...] | JsonObject
 
 
 def load_seed(source: SeedSource, ontology: Ontology) -> list[JsonObject]:
     """A list of effects, or rows by entity, as effects in the order in which they fold. Raises InvalidFile."""
     if isinstance(source, Path | str):
-        root = Node(read_json_object(Path(source), MESSAGE_BYTES), Path(source), "seed")
+        root = Node(read_json(Path(source), MESSAGE_BYTES), Path(source), "seed")
     else:
         root = Node(source if isinstance(source, dict) else list(source), Path("seed"), "seed")
     found: dict[str, tuple[JsonObject, Node]] = {}
@@ -54,7 +56,7 @@ def seed_warnings(seed: list[JsonObject], file: Path, ontology: Ontology) -> lis
     for step in (step for effect in seed for step in steps(effect)):
         perform(step, draft, ontology)
     on_rows = [item for item in ontology.invariants if item.kind != "role-capability"]
-    write = {"viewer": {"id": "seed", "role": None}, "context": {}, "params": {}}
+    write = {"viewer": {"id": SEED, "role": None}, "context": {}, "params": {}}
     root = Node(None, file, "seed")
     for found in Judge(replace(ontology, invariants=on_rows), world).violations(draft, write)[:REPORTED_VIOLATIONS]:
         root.warn(f'It breaks "{found["name"]}": {found["message"].rstrip(".")}.', "Change the seed or the invariant.")
@@ -87,7 +89,7 @@ def _read_effect(node: Node, given: JsonObject, ontology: Ontology) -> JsonObjec
     except HostError as error:
         raise node.fault(error.message, "See docs/fold.md for the shape of a seed.") from None
     effect_id = effect.get("id") or f"seed:{hashlib.sha256(wire.dumps(given)).hexdigest()[:24]}"
-    return {**effect, "id": effect_id, "actor": "seed"}
+    return {**effect, "id": effect_id, "actor": SEED}
 
 
 def _in_causal_order(effects: list[JsonObject]) -> list[JsonObject]:

@@ -24,6 +24,7 @@ MIGRATIONS = [
     );
     CREATE INDEX log_by_effect ON log (effect_id);
     CREATE INDEX log_by_time ON log (at);
+    CREATE INDEX log_of_proposals ON log (position) WHERE status = 'proposed';
     CREATE TRIGGER log_is_not_edited BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
     CREATE TRIGGER log_is_not_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'the log only grows'); END
     """
@@ -84,6 +85,13 @@ class EffectLog:
             (position for (position,) in self._select("SELECT position FROM log WHERE effect_id = ?", effect_id)),
             default=0,
         )
+
+    def has_waiting_effects(self) -> bool:
+        query = (
+            "SELECT 1 FROM log AS proposal WHERE status = 'proposed' AND NOT EXISTS "
+            "(SELECT 1 FROM log WHERE effect_id = proposal.effect_id AND position > proposal.position) LIMIT 1"
+        )
+        return bool(list(self._select(query)))
 
     def effect(self, effect_id: str) -> JsonObject | None:
         query = "SELECT effect FROM log WHERE effect_id = ? ORDER BY position DESC LIMIT 1"

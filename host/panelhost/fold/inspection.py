@@ -1,0 +1,112 @@
+"""What the owner is shown: the tables at one moment, the log up to it, and what a waiting write would touch."""
+
+from typing import Any
+
+from panelhost import wire
+from panelhost.fold.effects import collection_of, steps
+from panelhost.fold.engine import Engine
+from panelhost.fold.ontology import REQUESTS
+from panelhost.fold.world import Row, World
+from panelhost.wire import JsonObject
+
+PAGE_ROWS = 50
+LOG_ENTRIES = 30
+CELL_CHARACTERS = 300
+SHOWN_STEPS = 5
+LABEL_FIELDS = ("title", "name", "label", "text")
+
+
+def moment(engine: Engine, position: int | None, collection: str, offset: int, search: str) -> JsonObject:
+    """Rows that outlived their entity's place in the ontology are listed too."""
+    entities = {entity.collection: entity for entity in engine.ontology.entities.values()}
+    with engine.reading(position=position) as world:
+        position = engine.position if position is None else min(position, engine.position)
+        names = sorted(dict.fromkeys([*entities, *engine.change_times]), key=lambda name: name == REQUESTS)
+        collection = collection if collection in names else next(iter(names), "")
+        rows = list(world.tables.get(collection, {}).values())
+        if search:
+            rows = [
+                row for row in rows if any(search.casefold() in str(cell).casefold() for cell in _cells(row).values())
+            ]
+        offset = min(offset, max(len(rows) - 1, 0) // PAGE_ROWS * PAGE_ROWS)
+        page = [_cells(row) for row in rows[offset : offset + PAGE_ROWS]]
+        declared = list(entities[collection].fields) if collection in entities else ["id"]
+        entries = engine.log.latest(position, LOG_ENTRIES)
+        touched = [operation for operation in entries[0]["operations"] if operation[1] == collection] if entries else []
+        return {
+            "position": position,
+            "length": engine.position,
+            "tables": [
+                {
+                    "collection": name,
+                    "title": entities[name].name if name in entities else name,
+                    "count": len(world.tables.get(name, ())),
+                }
+                for name in names
+            ],
+            "collection": collection,
+            "columns": list(dict.fromkeys([*declared, *(name for row in page for name in row)])),
+            "rows": [{name: _clipped(cell) for name, cell in row.items()} for row in page],
+            "touched": {row_id: list(fields) for _, _, row_id, fields in touched if fields},
+            "page": {"offset": offset, "size": PAGE_ROWS, "total": len(rows)},
+            "log": [_entry(entry, engine, world) for entry in entries],
+        }
+
+
+def request(engine: Engine, found: Row) -> JsonObject:
+    """An id tells the owner nothing, so each step comes with its row. Those that need the approval come first."""
+    guarded = {name for name, intent in engine.ontology.intents.items() if intent.approval}
+    with engine.reading() as world:
+        described = []
+        for step in sorted(_leaves(engine.log.effect(found["id"]) or {}), key=lambda s: s["intent_id"] not in guarded):
+            row = world.get(collection_of(step, engine.ontology), str(step["context"].get("id")))
+            shown = {"does": _phrase(step, engine, world), "values": _values(step), "row": row and _cells(row)}
+            described.append({key: value for key, value in shown.items() if value})
+    intent = engine.ontology.intents.get(found["intentId"])
+    return {**found, "title": intent.title if intent else found["intentId"], "steps": described}
+
+
+def _entry(entry: JsonObject, engine: Engine, world: World) -> JsonObject:
+    effect = entry["effect"]
+    intent, leaves = engine.ontology.intents.get(effect["intent_id"]), _leaves(effect)
+    return {
+        "position": entry["position"],
+        "at": entry["at"],
+        "title": intent.title if intent else effect["intent_id"],
+        "status": effect["status"],
+        "actor": effect["actor"],
+        "approvedBy": effect.get("approved_by"),
+        "reason": _clipped(effect.get("reason")),
+        "steps": [
+            {"does": _phrase(step, engine, world), "values": {k: _clipped(v) for k, v in _values(step).items()}}
+            for step in leaves[:SHOWN_STEPS]
+        ],
+        "moreSteps": max(len(leaves) - SHOWN_STEPS, 0),
+    }
+
+
+def _leaves(effect: JsonObject) -> list[JsonObject]:
+    return [step for step in steps(effect) if step["alpha"] != "batch"]
+
+
+def _phrase(step: JsonObject, engine: Engine, world: World) -> str:
+    row_id = step["context"].get("id")
+    row = {**step["context"], **(world.get(collection_of(step, engine.ontology), str(row_id)) or {})}
+    label = next((row[name] for name in LABEL_FIELDS if row.get(name) and isinstance(row[name], str)), row_id)
+    verb = "change" if step["alpha"] == "replace" else step["alpha"]
+    return f"{verb} {step['target'].partition('.')[0]} “{_clipped(label)}”"
+
+
+def _values(step: JsonObject) -> JsonObject:
+    if (field := step["target"].partition(".")[2]) and step["alpha"] == "replace":
+        return {field: wire.loads(step["value"]) if isinstance(step["value"], str) else step["value"]}
+    return {name: value for name, value in _cells(step["context"]).items() if name != "id"}
+
+
+def _cells(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name != "schemaVersion"}
+
+
+def _clipped(value: Any) -> Any:
+    text = wire.dumps(value).decode() if isinstance(value, dict | list) else value
+    return f"{text[:CELL_CHARACTERS]}…" if isinstance(text, str) and len(text) > CELL_CHARACTERS else text

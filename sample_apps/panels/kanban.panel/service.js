@@ -1,0 +1,36 @@
+// The rules live in service-apps/board/ontology.json. This app only asks, and shows the answer.
+
+export const call = (intent, params) => nextclaw.serviceActions.invoke(`board.${intent}`, params);
+
+async function readAll(intent, query) {
+  const answer = await call(intent, query);
+  for (let page = answer; page.nextCursor; answer.rows.push(...page.rows)) {
+    page = await call(intent, { ...query, cursor: page.nextCursor });
+  }
+  return answer;
+}
+
+/** The board now, or at a time in epoch milliseconds. */
+export async function readBoard(at) {
+  const [columns, cards, requests] = await Promise.all([
+    readAll("listColumns", { at }),
+    readAll("listCards", { at, changeTimes: true }),
+    readAll("listRequests", { at }),
+  ]);
+  return {
+    columns: columns.rows.sort((a, b) => a.position - b.position),
+    cards: cards.rows.sort((a, b) => a.rank - b.rank),
+    awaitingDeletion: new Set(requests.rows.map((request) => request.rowId)),
+    changeTimes: cards.changeTimes,
+  };
+}
+
+/** A rank between two neighbours, so that a move is one write. Either may be missing. */
+export function rankBetween(above, below) {
+  if (above && below) return (above.rank + below.rank) / 2;
+  return above ? above.rank + 1 : (below?.rank ?? 1) - 1;
+}
+
+export function explain(error) {
+  return error.details?.violations?.map((violation) => violation.message).join(" ") ?? error.message;
+}
