@@ -1,0 +1,22 @@
+"""The shell's Markdown renderer, served under each app's path, which is the only place that a frame may load from."""
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from panelhost.catalog.files import public_file
+from panelhost.gateway.frames import PREFIX
+from panelhost.paths import shipped
+from panelhost.web.frame_files import app_of, base_of
+from panelhost.web.frame_policy import frame_headers
+
+
+async def renderer(request: Request) -> Response:
+    await app_of(request)
+    if (file := public_file(shipped("bridge_js") / "common" / "markdown", request.path_params["name"])) is None:
+        raise HTTPException(404)
+    return FileResponse(file, headers=frame_headers(request, base_of(request), []), media_type="text/javascript")
+
+
+routes = [Route(PREFIX + "{token}/.markdown/{name}", renderer)]
