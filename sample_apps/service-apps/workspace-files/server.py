@@ -1,0 +1,150 @@
+"""An MCP server for the text files in one folder: python server.py FOLDER"""
+
+import hashlib
+import os
+import shutil
+import sys
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+ROOT = Path(sys.argv[1]).expanduser().resolve()
+MAX_BYTES = 4 * 2**20
+EXCERPT_CHARACTERS = 160
+
+server = MCPServer("workspace-files")
+lock = threading.Lock()  # tools run in threads, and a write must follow its check with nothing between
+
+
+@server.tool(name="list")
+def list_files(query: str = "", suffix: str = "") -> dict[str, Any]:
+    """List files, newest first. `query` keeps those with all its words in their path or text; `suffix` is like .md."""
+    words, files = query.lower().split(), []
+    for file in _walk():
+        path = file.relative_to(ROOT).as_posix()
+        if not path.lower().endswith(suffix.lower()):
+            continue
+        try:
+            with _locate(path).open(encoding="utf-8-sig", errors="replace") as stream:
+                text = stream.read(MAX_BYTES if words else EXCERPT_CHARACTERS)
+                status = os.fstat(stream.fileno())
+        except (OSError, ToolError):  # it has just gone, or it is a link that leads outside
+            continue
+        searched = f"{text}\n{path}".lower()
+        if all(word in searched for word in words):
+            found = searched.find(words[0], 0, len(text)) if words else 0
+            excerpt = text[max(found - 24, 0) :][:EXCERPT_CHARACTERS]
+            files.append({"path": path, "size": status.st_size, "modified": status.st_mtime, "excerpt": excerpt})
+    return {"folder": str(ROOT), "files": sorted(files, key=lambda entry: entry["modified"], reverse=True)}
+
+
+@server.tool()
+def read(path: str) -> dict[str, Any]:
+    """Read a file. Pass its `version` to `write`. A file that does not exist has no text and the version ""."""
+    with _working_on(path) as file:
+        return _snapshot(file)
+
+
+@server.tool()
+def write(path: str, text: str, version: str = "") -> dict[str, Any]:
+    """Save a file if it is still at `version` (leave it out for a new file). If not, `saved` is false."""
+    with _working_on(path) as file:
+        content, current = text.encode(), _snapshot(file)
+        _check_size(file, len(content))
+        if current["version"] != version:
+            return {"saved": current["text"] == text, "version": current["version"]}
+        file.parent.mkdir(parents=True, exist_ok=True)
+        _replace(file, content)
+        return {"saved": True, "version": _version(content)}
+
+
+@server.tool()
+def rename(path: str, to: str) -> dict[str, Any]:
+    """Rename or move a file. It never replaces another."""
+    with _working_on(path) as file:
+        target = _locate(to)
+        if target.exists() and not target.samefile(file):
+            raise ToolError(f"{to} already exists.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(target)
+        return {"path": target.relative_to(ROOT).as_posix()}
+
+
+@server.tool()
+def delete(path: str) -> dict[str, Any]:
+    """Move a file into the folder's .trash."""
+    with _working_on(path) as file:
+        target = ROOT / ".trash" / uuid.uuid4().hex[:8] / file.name
+        target.parent.mkdir(parents=True)
+        file.rename(target)
+        return {"trashedAs": target.relative_to(ROOT).as_posix()}
+
+
+def _walk() -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(ROOT):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        yield from (file for name in names if (file := Path(folder, name)).is_file())
+
+
+def _locate(path: str) -> Path:
+    """Links are resolved first, so that none leads out of the folder."""
+    file = Path(os.path.realpath(ROOT / path))
+    if not file.is_relative_to(ROOT) or any(part.startswith(".") for part in file.relative_to(ROOT).parts):
+        raise ToolError(f"{path} is hidden, or outside the folder.")
+    if file == ROOT or (file.exists() and not file.is_file()):
+        raise ToolError(f"{path} is not a file.")
+    return file
+
+
+@contextmanager
+def _working_on(path: str) -> Iterator[Path]:
+    """Only a ToolError's message reaches the caller."""
+    try:
+        with lock:
+            yield _locate(path)
+    except UnicodeError:
+        raise ToolError(f"{path} is not UTF-8 text.") from None
+    except (OSError, ValueError) as error:
+        raise ToolError(f"{path}: {getattr(error, 'strerror', error)}.") from None
+
+
+def _snapshot(file: Path) -> dict[str, Any]:
+    if not file.exists():
+        return {"text": None, "version": ""}
+    _check_size(file, file.stat().st_size)
+    content = file.read_bytes()
+    return {"text": content.decode("utf-8-sig"), "version": _version(content)}
+
+
+def _check_size(file: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ToolError(f"{file.name} is larger than {MAX_BYTES // 2**20} MB.")
+
+
+def _version(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _replace(file: Path, content: bytes) -> None:
+    """A crash or a full disk leaves the old file whole."""
+    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if file.exists():
+            shutil.copymode(file, partial)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    server.run()

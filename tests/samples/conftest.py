@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def host(host):
+    host.options.append("--samples")
+    return host
