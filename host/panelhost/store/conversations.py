@@ -165,8 +165,9 @@ class ConversationStore:
             ::-1
         ]
 
-    async def find_run(self, key: str, token: str) -> JsonObject | None:
-        return next(iter(await self._bodies("SELECT body FROM runs WHERE session = ? AND token = ?", key, token)), None)
+    async def find_run(self, key: str, run_id: str, token: str) -> JsonObject | None:
+        query = "SELECT body FROM runs WHERE session = ? AND (id = ? OR token = ?)"
+        return next(iter(await self._bodies(query, key, run_id, token)), None)
 
     async def open_runs(self) -> list[tuple[str, JsonObject]]:
         rows = await self._rows("SELECT session, body FROM runs WHERE is_open ORDER BY rowid")

@@ -75,10 +75,14 @@ class Conversations:
             return session
         raise HostError("NOT_FOUND", f"ncp session not found: {session_id}")
 
-    async def create(self, app: str, session_id: str | None, metadata: JsonObject) -> Session:
-        if session_id in self._sessions[app]:
+    async def create(self, app: str, session_id: str | None, peer_id: str | None, metadata: JsonObject) -> Session:
+        """For a peer that already has a session, that one."""
+        session_id = peer_session_id(app, peer_id) if peer_id else session_id
+        if existing := self._sessions[app].get(session_id or ""):
+            if peer_id:
+                return existing
             raise HostError("SESSION_EXISTS", f"session already exists: {session_id}")
-        session = self._new(app, session_id, None, metadata)
+        session = self._new(app, session_id, peer_id, metadata)
         try:
             await session.save()
         except HostError:
@@ -109,7 +113,7 @@ class Conversations:
         async with session.lock:
             if session.is_deleted:
                 raise HostError("NOT_FOUND", f"ncp session not found: {session.state.id}")
-            if run.token and (earlier := await self.store.find_run(session.state.key, run.token)):
+            if run.token and (earlier := await self.store.find_run(session.state.key, run.id, run.token)):
                 return session, Run(**earlier)
             kept = await precondition(session) if precondition else None
             if len(session.queue) >= MAX_QUEUED_RUNS:

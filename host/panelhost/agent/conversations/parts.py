@@ -14,7 +14,7 @@ from panelhost.store.uploads import Upload, UploadStore
 from panelhost.wire import JsonObject
 
 ASSET_PREFIX = "asset://store/"
-UPLOAD_REFERENCE = re.compile(r"(?:^asset://store|/-/uploads)/([0-9a-f]{32})\b")
+UPLOAD_REFERENCE = re.compile(r"(?:^asset://store|/\.assets)/([0-9a-f]{32})\b")
 DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 IMAGE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 MAX_FILE_CHARACTERS = 200_000

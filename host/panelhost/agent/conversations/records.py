@@ -13,8 +13,6 @@ from panelhost.agent.context import BYTES_PER_TOKEN, IMAGE_TOKENS, estimate_toke
 from panelhost.store.conversations import MessageRow, RunRow
 from panelhost.wire import JsonObject
 
-OWNER = ""  # the app id of the owner's own chat, which no folder can have
-
 Outcome = Literal["completed", "failed", "canceled"]
 RunStatus = Literal["queued", "running", "waitingAction"] | Outcome
 

@@ -166,18 +166,16 @@ class Runner:
         while entries and isinstance(entries[0], list):
             del entries[0]
         *history, question = await self._attachments.for_model([*entries, self._question])
-        equipment = await workshop.equip(session) if run.schema is None else Equipment("", [])
-        self._tools = {tool.name: tool for tool in equipment.tools}
-        transcript.service_actions = {tool.name: tool.service_action for tool in equipment.tools}
+        instructions = await self._equip() if run.schema is None else ""
         most = GenerationConfig.max_completion_tokens or 0
         config = RuntimeConfig(
             generation=GenerationConfig(min(run.max_tokens or most, most), reasoning_effort=run.reasoning_effort),
-            agent=AgentConfig(equipment.instructions),
+            agent=AgentConfig(instructions),
             runtime=LimitsConfig(context_window_tokens=window, max_iterations=MAX_MODEL_CALLS),
         )
         check = workshop.check_for(session.state.app)
         toolbox = Toolbox(self._tools, check, workshop.workspace, config.runtime.max_tool_result_chars, self._approve)
-        turn = Turn(config, provider, toolbox, Emitter(consumer=transcript.record), keep=transcript.keep)
+        turn = Turn(config, provider, toolbox, Emitter(consumer=transcript.record), keep=self._keep)
         if run.schema is None:
             turn.take_steering = self._take_steering
         else:
@@ -186,6 +184,18 @@ class Runner:
         run.output = result.output
         if result.error:
             run.error = {"code": result.error.code, "message": result.error.message}
+
+    async def _equip(self) -> str:
+        equipment = await self._workshop.equip(self._session)
+        self._tools.clear()
+        self._tools |= {tool.name: tool for tool in equipment.tools}
+        self._transcript.service_actions = {tool.name: tool.service_action for tool in equipment.tools}
+        return equipment.instructions
+
+    async def _keep(self, message: JsonObject) -> None:
+        await self._transcript.keep(message)
+        if message["role"] == "tool" and self._run.schema is None:
+            await self._equip()  # the call may have started a service, which only then describes its tools
 
     async def _take_steering(self) -> list[JsonObject]:
         session = self._session

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from panelhost import wire
 from panelhost.agent.conversations.records import Entry, Event, Run, now, present
 from panelhost.agent.conversations.thread_events import THREAD_KINDS, thread_event
+from panelhost.errors import HostError
 from panelhost.store.conversations import Changes, ConversationStore, SpendingRow
 from panelhost.wire import JsonObject
 
@@ -56,6 +57,10 @@ class Session:
     @property
     def is_busy(self) -> bool:
         return bool(self.active or self.queue)
+
+    def require_idle(self) -> None:
+        if self.is_busy:
+            raise HostError("SESSION_BUSY", "The session is still running a turn. Wait for it, or stop it.")
 
     def live_runs(self) -> dict[str, Run]:
         """The runs that the database may not hold as they are."""

@@ -3,9 +3,9 @@
 import time
 from collections import defaultdict, deque
 
-from panelhost.agent.conversations.records import OWNER
 from panelhost.agent.settings import Settings
 from panelhost.errors import HostError
+from panelhost.services.connection import OWNER
 from panelhost.store.conversations import ConversationStore
 from panelhost.wire import JsonObject
 

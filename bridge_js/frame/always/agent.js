@@ -1,0 +1,15 @@
+import { rpc } from "../channel.js";
+import { nextclaw, requireObject } from "../nextclaw.js";
+
+nextclaw.agent = {
+  async send(input) {
+    requireObject(input, "agent.send request is required.");
+    return rpc.call("agent.send", { input });
+  },
+
+  async generateObject(input, options = undefined) {
+    requireObject(input, "generateObject input is required.");
+    const { signal, onPartial } = options ?? {};
+    return rpc.call("agent.generateObject", { input, wantsPartials: !!onPartial }, { signal, onEvent: onPartial });
+  },
+};

@@ -1,0 +1,35 @@
+"""Uploads and evidence packs. An image tag can send no secret, so a file's random id is what guards it."""
+
+from urllib.parse import quote
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from panelhost.gateway.frames import PREFIX, app_id_of
+from panelhost.gateway.methods.agent import DeskLoader
+from panelhost.web.access import host_of
+from panelhost.web.frame_files import base_of
+from panelhost.web.frame_policy import frame_headers
+
+SHOWN_INLINE = ("image/", "audio/", "video/", "text/plain")
+
+
+async def serve_upload(request: Request) -> Response:
+    host = host_of(request)
+    app_id = app_id_of(host.keys, request.path_params["token"])
+    if app_id is None:
+        raise HTTPException(404)
+    uploads = (await host.part(DeskLoader).desk()).conversations.workshop.uploads
+    headers = frame_headers(request, base_of(request), [])
+    upload = await uploads.find(app_id, request.path_params["address"].partition("/")[0])
+    if upload is None:
+        raise HTTPException(404, headers=headers)
+    disposition = "inline" if upload.mime_type.startswith(SHOWN_INLINE) else "attachment"
+    headers["content-disposition"] = f"{disposition}; filename*=UTF-8''{quote(upload.name, safe='')}"
+    headers["content-security-policy"] = "sandbox allow-downloads; default-src 'none'; style-src 'unsafe-inline'"
+    return Response(await uploads.content(upload), headers=headers, media_type=upload.mime_type)
+
+
+routes = [Route(PREFIX + "{token}/.assets/{address:path}", serve_upload)]
