@@ -11,9 +11,10 @@ from typing import Any
 
 from fold_naive import Json, NaiveEngine
 
-from panelhost.fold.engine import IN_MEMORY, Engine, wall_clock
+from panelhost.fold.engine import Engine, wall_clock
 from panelhost.fold.ontology import load_ontology
 from panelhost.fold.seeds import load_seed
+from panelhost.store.effects import IN_MEMORY
 
 SIZES = (1_000, 10_000, 100_000)
 WRITES = 500

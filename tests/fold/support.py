@@ -8,9 +8,10 @@ import pytest
 
 from panelhost.errors import HostError
 from panelhost.fold.access import Access
-from panelhost.fold.engine import IN_MEMORY, Engine
+from panelhost.fold.engine import Engine
 from panelhost.fold.ontology import load_ontology
 from panelhost.fold.seeds import load_seed
+from panelhost.store.effects import IN_MEMORY
 
 PANELHOST = [sys.executable, "-m", "panelhost"]
 

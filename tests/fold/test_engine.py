@@ -6,6 +6,7 @@ import pytest
 
 from fold.support import SHELF, Clock, batch, effect, failure, ids, library, start
 from panelhost.fold.effects import BATCH_STEPS, EFFECT_BYTES
+from panelhost.fold.engine import CHANGE_TIMES
 
 
 def test_each_alpha_builds_its_effect():
@@ -196,7 +197,8 @@ def test_time_in_the_log_never_goes_back():
 
 
 def test_racing_writers_on_one_file_cannot_both_pass(tmp_path):
-    accesses = [start(data=tmp_path / "log.db") for _ in range(2)] * 3
+    with ThreadPoolExecutor(3) as pool:
+        accesses = list(pool.map(lambda _: start(data=tmp_path / "log.db"), range(3))) * 2
     barrier = threading.Barrier(len(accesses))
 
     def lend(access, book):
@@ -228,3 +230,15 @@ def test_the_log_only_grows_and_a_newer_format_is_refused(tmp_path):
     database.execute("PRAGMA user_version = 99")
     database.close()
     assert "DATA_TOO_NEW" in failure(lambda: start(data=tmp_path / "log.db"))
+
+
+def test_change_times_lists_the_latest_moments_at_which_a_table_changed():
+    clock = Clock()
+    access, seeded_at = start(clock=clock), clock.now
+    assert access.read("listBooks", {"changeTimes": True})["changeTimes"] == [seeded_at]
+    for _ in range(CHANGE_TIMES):
+        clock.now += 2
+        access.call("editBook", {"id": "kim"}, "ann")
+    clock.now += 1
+    access.call("lend", {"bookId": "kim"}, "ann")
+    assert access.read("listBooks", {"changeTimes": True})["changeTimes"] == list(range(seeded_at + 2, clock.now, 2))

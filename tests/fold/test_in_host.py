@@ -87,7 +87,7 @@ def test_an_approval_survives_a_kill_and_the_app_hears_how_it_ends(host):
     app = host.open("desk")
     app.run(LISTEN)
     assert books(host) == ["emma", "kim"]
-    assert "desk (desk) wants to remove Book “Kim” in Shelf." in app.answer("Allow")
+    assert "desk wants to remove Book “Kim” in Shelf." in app.answer("Allow")
     assert "“Emma”" in app.answer("Reject")
     outcomes = "heard.filter((event) => event.type === 'approval').map((event) => event.status)"
     assert app.wait_for(f"{outcomes}.length === 2 && {outcomes}") == ["approved", "rejected"]

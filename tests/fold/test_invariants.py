@@ -4,7 +4,7 @@ from fold.support import batch, effect, start
 
 ENTITIES = {
     "Order": {"fields": dict.fromkeys(["total", "status", "code", "kind", "author", "note"], "json")},
-    "Line": {"fields": dict.fromkeys(["orderId", "price", "quantity", "kind"], "json")},
+    "Line": {"fields": dict.fromkeys(["orderId", "price", "quantity", "kind", "type"], "json")},
 }
 ROLES = {"bot": {"base": "agent", "canExecute": ["look"]}, "clerk": {"base": "observer", "canExecute": []}}
 
@@ -174,6 +174,7 @@ def test_aggregate_counts_within_a_tolerance_and_constants_choose_target_rows():
         ("price > 1e-3 + 0", {"price": 1}, {"price": 0}),
         ("(quantity + 1) % 2 == 0", {"quantity": 3}, {"quantity": 2}),
         ("size(kind.trim()) - 1 > 0", {"kind": "ab"}, {"kind": " a "}),
+        ("type == 'a'", {"type": "a"}, {"type": "b"}),
         ("kind", {"kind": "x"}, {"kind": ""}),
         ("kind in ['world', 'viewer']", {"kind": "world"}, {"kind": "x"}),
     ],

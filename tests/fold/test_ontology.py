@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from fold.support import LIBRARY, PANELHOST, library, save, start
+from fold.support import LIBRARY, PANELHOST, effect, library, save, start
 from panelhost.diagnostics import InvalidFile
 from panelhost.fold.expressions import EXPRESSION_CHARACTERS
 from panelhost.fold.ontology import load_ontology
+from panelhost.limits import MANIFEST_BYTES, MESSAGE_BYTES
 
 
 def faults(document, seed=()):
@@ -82,6 +83,7 @@ REMOVE = {"alpha": "remove", "target": "Book"}
         ({**REMOVE, "lifecycle": {"requireApproval": True}}, "lifecycle.requireApproval"),
         ({**REMOVE, "lifecycle": {"requiresApproval": "yes"}}, "lifecycle.requiresApproval"),
         ({**REMOVE, "conditions": ["deposit = 0"]}, "conditions[0]"),
+        ({**REMOVE, "invariants": [COUNT]}, "invariants"),
         ({**REMOVE, "where": {"deposit": 0}}, "where"),
         ({"alpha": "batch", "intents": ["listBooks"]}, "intents[0]"),
         ({"alpha": "remove", "target": "ApprovalRequest"}, "target"),
@@ -137,7 +139,7 @@ def test_check_prints_faults_and_warnings(tmp_path):
         command = [*PANELHOST, "fold", "check", save(tmp_path / "o.json", document), *options]
         return subprocess.run(command, capture_output=True, text=True)
 
-    result = check(library(rules=[{}]), "--seed", save(tmp_path / "s.json", {"Book": [{"id": "a", "deposit": -1}]}))
+    result = check(library(rules=[{}]), "--seed", save(tmp_path / "s.json", [effect("add", "Book", "a", deposit=-1)]))
     assert (result.returncode, result.stdout) == (0, "library is sound: entities 3, intents 8, invariants 4.\n")
     assert "o.json (rules): " in result.stderr
     assert 's.json: It breaks "deposit-ok"' in result.stderr
@@ -161,3 +163,25 @@ def test_reading_an_ontology_imports_nothing_heavy():
     script = f"import sys, panelhost.fold.ontology as o; o.load_ontology({LIBRARY!r}); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"cel", "mcp", "starlette", "uvicorn"} & set(modules)
+
+
+def test_what_is_not_acted_on_is_a_warning():
+    document = {
+        "entities": {"Note": {"fields": {"stars": "numbr"}, "ownerField": "id"}},
+        "intents": {"add": {"alpha": "add", "target": "products", "guard": "x"}},
+        "rules": [{}],
+    }
+    assert [warning.where for warning in load_ontology(document).warnings] == [
+        "rules",
+        "entities.Note.ownerField",
+        "entities.Note.fields.stars",
+        "intents.add.guard",
+        "intents.add.target",
+    ]
+
+
+def test_files_past_their_limits_are_refused(tmp_path):
+    (big := tmp_path / "big.json").write_text("{}".ljust(MANIFEST_BYTES + 1))
+    assert "larger than 1 MB" in faults(big)[0]
+    big.write_text("[]".ljust(MESSAGE_BYTES + 1))
+    assert "larger than 32 MB" in faults(LIBRARY, big)[0]

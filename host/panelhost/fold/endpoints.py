@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import cached_property
 from typing import Any
 
 from starlette.applications import Starlette
@@ -47,7 +48,6 @@ class Endpoints:
     def __init__(self, access: Access, tokens: dict[str, str]) -> None:
         self._access, self._engine, self._domain, self._tokens = access, access.engine, access.ontology.domain, tokens
         self._streams: set[asyncio.Queue[bytes | None]] = set()
-        self.worker: Worker
         anyone = (AGENT, OWNER)
         self.app = Starlette(
             routes=[
@@ -67,6 +67,11 @@ class Endpoints:
             ],
             exception_handlers={HostError: _failure, HTTPException: _failure},
         )
+
+    @cached_property
+    def worker(self) -> Worker:
+        """It is made on whichever loop comes to serve the app."""
+        return Worker(self._engine)
 
     def end_streams(self) -> None:
         for events in self._streams:

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from panelhost.errors import HostError
@@ -15,10 +15,9 @@ from panelhost.fold.history import net_changes
 from panelhost.fold.judge import Judge
 from panelhost.fold.ontology import REQUESTS, Ontology
 from panelhost.fold.world import Change, Draft, Operation, Row, World
-from panelhost.store.effects import EffectLog, Entry
+from panelhost.store.effects import IN_MEMORY, EffectLog, Entry
 from panelhost.wire import JsonObject
 
-IN_MEMORY = ":memory:"
 CHANGE_TIMES = 1000
 
 Listener = Callable[[list[Change]], None]
@@ -136,7 +135,9 @@ class Engine:
     def reading(self, at: int | None = None, position: int | None = None) -> Iterator[World]:
         """The world now, at a time, or after an entry of the log. Use it inside the block only."""
         with self._lock:
-            self.refresh()
+            self._catch_up()
+            with suppress(HostError):  # a full disk may keep a request from expiring, but not rows from being read
+                self.refresh()
             position = position if at is None else self.log.position_at(at)
             is_past = position is not None and position < self.position
             yield World(self.log.operations(0, position or 0)) if is_past else self._world

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from panelhost.diagnostics import closest
 from panelhost.fold.reader import Node, suggestion
 from panelhost.wire import JsonObject
 
@@ -60,9 +61,13 @@ def collection_name(entity: str) -> str:
 
 def read_field(node: Node, inherited: Field | None = None) -> Field:
     inherited = inherited or Field()
+    type_node = node if isinstance(node.value, str) else node["type"]
+    known = [*JSON_TYPES, "select", "enum", "json"]
+    if (name := type_node.text("json")) not in known and (meant := closest(name, known)):
+        type_node.warn(f'The type "{name}" is not known, so any value will do.', f'Did you mean "{meant}"?')
     if isinstance(node.value, str):
         return Field(node.value, False, inherited.options, inherited.default, inherited.description)
-    node.refuse_slips("type", "required", "options", "default")
+    node.refuse_slips("type", "required", "options", "default", "optional")
     options = [option["value"] if isinstance(option.value, dict) else option for option in node["options"].items()]
     return Field(
         type=node["type"].text(inherited.type),
@@ -84,6 +89,7 @@ def read_entity(name: str, node: Node) -> Entity:
     if not name or "." in name:
         raise node.fault(f'"{name}" cannot name an entity.', "Use a name without dots, such as OrderItem.")
     node.refuse_slips("fields")
+    node.refuse_misplaced("invariants", "at the top of the ontology")
     if node["ownerField"].is_given:
         node["ownerField"].warn("Rows are not hidden from those who do not own them.", "Guard writes with conditions.")
     fields = {field: read_field(item) for field, item in named_fields(node["fields"]).items()}

@@ -60,8 +60,9 @@ def request(engine: Engine, found: Row) -> JsonObject:
         described = []
         for step in sorted(_leaves(engine.log.effect(found["id"]) or {}), key=lambda s: s["intent_id"] not in guarded):
             row = world.get(collection_of(step, engine.ontology), str(step["context"].get("id")))
-            shown = {"does": _phrase(step, engine, world), "values": _values(step), "row": row and _cells(row)}
-            described.append({key: value for key, value in shown.items() if value})
+            values, cells = _values(step), _cells(row or {})
+            details = {"newValues": values, "row": cells} if values and cells else values or cells
+            described.append({"does": _phrase(step, engine, world), "details": details})
     intent = engine.ontology.intents.get(found["intentId"])
     return {**found, "title": intent.title if intent else found["intentId"], "steps": described}
 
@@ -91,7 +92,9 @@ def _leaves(effect: JsonObject) -> list[JsonObject]:
 
 def _phrase(step: JsonObject, engine: Engine, world: World) -> str:
     row_id = step["context"].get("id")
-    row = {**step["context"], **(world.get(collection_of(step, engine.ontology), str(row_id)) or {})}
+    place = collection_of(step, engine.ontology), str(row_id)
+    removed = (change.before for change in reversed(world.removals) if change[:2] == place)
+    row = {**step["context"], **(world.get(*place) or next(removed, None) or {})}
     label = next((row[name] for name in LABEL_FIELDS if row.get(name) and isinstance(row[name], str)), row_id)
     verb = "change" if step["alpha"] == "replace" else step["alpha"]
     return f"{verb} {step['target'].partition('.')[0]} “{_clipped(label)}”"

@@ -10,6 +10,8 @@ from panelhost.fold.reader import Node
 from panelhost.wire import JsonObject
 
 ALPHAS = {"create": "add", "insert": "add", **{name: name for name in ["add", "replace", "remove", "read", "batch"]}}
+KEYS = ("alpha", "target", "parameters", "lifecycle", "conditions", "where", "intents")
+DESCRIPTIVE_KEYS = ("α", "id", "name", "title", "description", "creates", "irreversibility")
 QUERY_KEYS = ("where", "limit", "cursor", "at", "changeTimes")
 INTENT_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 DEFAULT_APPROVAL_MS = 24 * 60 * 60 * 1000
@@ -46,9 +48,11 @@ class Intent:
 def read_intent(intent_id: str, node: Node, entities: dict[str, Entity]) -> Intent:
     if not INTENT_ID.fullmatch(intent_id):
         raise node.fault(f'"{intent_id}" cannot name a tool.', "Use up to 64 letters, digits, dots, dashes and _.")
-    node.refuse_slips("alpha", "target", "parameters", "lifecycle", "conditions", "where", "intents")
-    if node["requiresApproval"].is_given:
-        raise node["requiresApproval"].fault("It has no effect here.", 'Put it inside "lifecycle".')
+    node.refuse_slips(*KEYS)
+    node.refuse_misplaced("requiresApproval", 'inside "lifecycle"')
+    node.refuse_misplaced("invariants", "at the top of the ontology")
+    for key in sorted(node.mapping().keys() - {*KEYS, *DESCRIPTIVE_KEYS}):
+        node[key].warn(f'"{key}" is ignored.', f"An intent is made of {', '.join(KEYS)}.")
     alpha = ALPHAS[node["α" if node["α"].is_given else "alpha"].choice(ALPHAS, "alpha", "read")]
     intent = Intent(
         id=intent_id,

@@ -72,7 +72,7 @@ def load_ontology(source: Path | str | JsonObject) -> Ontology:
 
 
 def _read(root: Node) -> Ontology:
-    root.refuse_slips("entities", "intents", "roles", "invariants")
+    root.refuse_slips("entities", "intents", "roles", "invariants", "rules")
     if not root["entities"].mapping() and not root["intents"].mapping():
         raise root["entities"].fault("It is missing.", 'Name a kind of record, as in {"Note": {"fields": {}}}.')
     if root["rules"].value:
@@ -98,7 +98,7 @@ def _read(root: Node) -> Ontology:
     root.raise_faults()
 
     domain = root["name"].text(root["domain"].text(root["id"].text("default")))
-    version = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+    version = hashlib.sha256(json.dumps(document, sort_keys=True, default=str).encode()).hexdigest()[:12]
     return Ontology(domain, version, document, entities, intents, roles, invariants, expressions, root.findings)
 
 

@@ -97,6 +97,10 @@ class Node:
         for key, meant in misspelt_keys(self.mapping(), known):
             raise self[key].fault(f'"{key}" is not a known key.', f'Did you mean "{meant}"?')
 
+    def refuse_misplaced(self, key: str, place: str) -> None:
+        if self[key].value:
+            raise self[key].fault("It has no effect here.", f"Put it {place}.")
+
     def refuse_other_keys(self, known: Iterable[str]) -> None:
         known = list(known)
         for key in self.mapping():

@@ -17,7 +17,6 @@ from panelhost.fold.effects import invalid
 from panelhost.fold.endpoints import AGENT, OWNER, Endpoints
 from panelhost.fold.seeds import SeedSource, load_seed
 from panelhost.fold.standalone import open_access
-from panelhost.fold.worker import Worker
 from panelhost.wire import JsonObject
 
 SHUTDOWN_SECONDS = 2
@@ -63,7 +62,6 @@ class Runtime:
             message = f"Cannot listen on {self._host}:{self._port}: {cause}. Choose another port, or 0 for any."
             raise HostError("LISTEN_FAILED", message) from None
         port = listener.getsockname()[1]
-        self._endpoints.worker = Worker(self.engine)
         self._serving = asyncio.create_task(self._server.serve([listener]))
         while not self._server.started:
             if (await asyncio.wait([self._serving], timeout=0.005))[0]:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from panelhost.errors import HostError
 from panelhost.fold.access import Access
-from panelhost.fold.engine import IN_MEMORY, Engine
+from panelhost.fold.engine import Engine
 from panelhost.fold.ontology import load_ontology
 from panelhost.paths import data_folder
+from panelhost.store.effects import IN_MEMORY
 from panelhost.wire import JsonObject
 
 AGENT_ROLE = "agent"

@@ -33,7 +33,6 @@ class Worker:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, "fold")
         self._refresher = asyncio.create_task(self._keep_fresh())
 
@@ -42,14 +41,15 @@ class Worker:
         return cls(await asyncio.to_thread(open_engine, ontology, data, seed))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-        return self._loop.run_in_executor(self._thread, function, *arguments)
+        return asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     @contextlib.contextmanager
     def watching(self, listener: Listener) -> Iterator[None]:
         """The listener is called on the loop."""
+        loop = asyncio.get_running_loop()
 
         def forward(changes: list[Change]) -> None:
-            self._loop.call_soon_threadsafe(listener, changes)
+            loop.call_soon_threadsafe(listener, changes)
 
         self.engine.listeners.add(forward)
         try:

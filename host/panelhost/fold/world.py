@@ -1,11 +1,14 @@
 """The rows that a log folds into. A row is never changed in place, so it can be handed out and kept."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import orjson
 
 from panelhost.wire import JsonObject
+
+REMEMBERED_REMOVALS = 200
 
 Row = JsonObject
 
@@ -44,6 +47,7 @@ class World:
         # Rows are numbered as they arrive, so that a page can start after one that has since been removed.
         self.ordinals: dict[str, dict[str, int]] = {}
         self._arrivals = 0
+        self.removals: deque[Change] = deque(maxlen=REMEMBERED_REMOVALS)  # so that the log can name what went
         for operation in operations:
             self.apply(operation)
 
@@ -65,6 +69,7 @@ class World:
         change = _change(operation, table.get(row_id))
         if change.after is None:
             del table[row_id], self.ordinals[collection][row_id]
+            self.removals.append(change)
         else:
             table[row_id] = change.after
         if change.before is None:

@@ -100,11 +100,11 @@ class FoldApprovals:
     def _wording(self, service_id: str, request: JsonObject) -> tuple[str, str, object]:
         catalog, steps = self._host.catalog, request["steps"]
         app, service = catalog.panels.get(request["proposedBy"]), catalog.services.get(service_id)
-        proposer = f"{app.title[:60]} ({app.id})" if app else "A call made in your name"
-        if not app and not request["proposedBy"].startswith("/"):
-            proposer = request["proposedBy"]
+        proposer = "A call made in your name" if request["proposedBy"].startswith("/") else request["proposedBy"]
+        if app:  # any app can give itself any title, so its id is shown too
+            proposer = app.title if app.title.lower() == app.id else f"{app.title[:60]} ({app.id})"
         deeds = ", ".join(step["does"] for step in steps[:NAMED_STEPS])
         more = f", and {len(steps) - NAMED_STEPS} more" if len(steps) > NAMED_STEPS else ""
         text = f"{proposer} wants to {deeds or 'do nothing'}{more} in {service.title[:60] if service else service_id}."
-        details = [{key: step[key] for key in ("values", "row") if key in step} for step in steps]
+        details = [step["details"] for step in steps]
         return f"Approve “{request['title'][:60]}”?", text, details[0] if len(details) == 1 else details

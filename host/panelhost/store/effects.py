@@ -2,14 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import FileLock
 
 from panelhost import wire
 from panelhost.errors import HostError
 from panelhost.store.database import open_database
 from panelhost.wire import JsonObject
+
+IN_MEMORY = ":memory:"
 
 # An entry keeps the operations that its effect came to, so that no edit of the ontology changes what the log means.
 MIGRATIONS = [
@@ -44,7 +48,11 @@ class EffectLog:
 
     def __init__(self, path: Path | str) -> None:
         self.path = path
-        self._database = open_database(path, MIGRATIONS)
+        try:
+            with nullcontext() if path == IN_MEMORY else FileLock(f"{path}.lock"):  # two may be first to open it
+                self._database = open_database(path, MIGRATIONS)
+        except OSError as error:
+            raise HostError("STORAGE_FAILED", f"{path} cannot be opened: {error.strerror}.") from None
 
     def close(self) -> None:
         self._database.close()
