@@ -2,7 +2,8 @@
 
 from panelhost.errors import HostError
 from panelhost.testing.app import App
+from panelhost.testing.calls import BridgeCall
 from panelhost.testing.host import Host
 from panelhost.testing.waiting import until
 
-__all__ = ["App", "Host", "HostError", "until"]
+__all__ = ["App", "BridgeCall", "Host", "HostError", "until"]

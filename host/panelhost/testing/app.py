@@ -4,7 +4,8 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 from panelhost.errors import HostError
-from panelhost.testing.waiting import until
+from panelhost.testing.calls import BridgeCall, CallRecorder
+from panelhost.testing.waiting import PATIENCE_SECONDS, until
 
 if TYPE_CHECKING:
     from playwright.sync_api import Frame, FrameLocator, Locator, Page
@@ -22,6 +23,8 @@ class App:
         self.page = page
         self.ui: FrameLocator = page.frame_locator(FRAME).first
         self._runs = itertools.count()
+        self._recorder = CallRecorder(page)
+        self._awaited: set[int] = set()
 
     @property
     def frame(self) -> "Frame":
@@ -31,6 +34,11 @@ class App:
     @property
     def prompt(self) -> "Locator":
         return self.page.get_by_role("dialog")
+
+    @property
+    def errors(self) -> list[str]:
+        """The errors that nothing caught."""
+        return [error.message for error in self.page.page_errors()]
 
     def answer(self, button: str) -> str:
         """Wait for a prompt, press "Allow", "Just once" or "Reject", and return what the prompt said."""
@@ -65,6 +73,25 @@ class App:
     def wait_for(self, expression: str) -> Any:
         """Wait, across reloads too, until an expression is truthy in the app."""
         return until(lambda: self._evaluate(expression)[1], expression)
+
+    def calls(self, name: str | None = None) -> list[BridgeCall]:
+        """The calls made so far, in order: all, or those of one action or method."""
+        return [call for call in self._recorder.calls() if name in (None, call.name)]
+
+    def wait_for_call(self, name: str, seconds: float = PATIENCE_SECONDS) -> BridgeCall:
+        """Wait until a call of an action or a method has been answered. Each use gives the next such call."""
+
+        def next_call() -> BridgeCall | None:
+            call = next((call for call in self.calls(name) if id(call) not in self._awaited), None)
+            return call if call and call.is_done else None
+
+        try:
+            call = until(next_call, f"a call of {name}", seconds)
+        except AssertionError as error:
+            made = ", ".join(call.name + ("" if call.is_done else " (unanswered)") for call in self.calls()[-20:])
+            raise AssertionError(f"{error} Calls: {made or 'none'}. Uncaught errors: {self.errors}") from None
+        self._awaited.add(id(call))
+        return call
 
     def _loaded_frame(self) -> "Frame | None":
         frame, is_loaded = self._evaluate("!!window.nextclaw && document.readyState === 'complete'")

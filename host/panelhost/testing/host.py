@@ -8,16 +8,21 @@ import subprocess
 import sys
 import urllib.request
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
-from panelhost.errors import HostError
 from panelhost.testing.app import App
+from panelhost.testing.calls import error_from_wire
 from panelhost.testing.waiting import until
 
 if TYPE_CHECKING:
     from playwright.sync_api import BrowserContext, Page
+
+    from panelhost.testing.model import ScriptedModel
+    from panelhost.testing.stand_ins import StandIns
 
 Files = Mapping[str, str | bytes]
 Grants = Literal["all", "ask"] | Iterable[str]
@@ -26,7 +31,8 @@ Grants = Literal["all", "ask"] | Iterable[str]
 class Host:
     """It starts at the first call that needs it, and a browser starts only for `visit` and `open`."""
 
-    def __init__(self, root: Path, new_context: Callable[[], "BrowserContext"]) -> None:
+    def __init__(self, root: Path, new_context: Callable[[], "BrowserContext"], near: Path | None = None) -> None:
+        """A relative path to an app is looked for in `near` and the folders above it."""
         self.root = root
         self.workspace = root / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
@@ -36,6 +42,10 @@ class Host:
         self.port = 0
         self.process: subprocess.Popen[bytes] | None = None
         self.secret = ""
+        self._near = near or Path.cwd()
+        self._module = "panelhost"
+        self._standing_in: set[str] = set()  # action ids
+        self._cleanup = ExitStack()
         self._new_context = new_context
         self._context: BrowserContext | None = None
         self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -47,6 +57,37 @@ class Host:
     @property
     def log(self) -> str:
         return (self.root / "host.log").read_text()
+
+    @cached_property
+    def model(self) -> "ScriptedModel":
+        """The host's model, which answers from a script."""
+        from panelhost.testing.model import ScriptedModel
+
+        model = self._cleanup.enter_context(ScriptedModel())
+        self._reconfigure(model.env)
+        return model
+
+    def add(self, path: str | Path) -> str:
+        """Copy in an app, a service or a package, with the services that it declares, and return its id."""
+        from panelhost.testing.copying import copy_app
+
+        found = next(filter(Path.exists, (folder / path for folder in (self._near, *self._near.parents))), None)
+        assert found, f"There is no {path} in {self._near} or above it."
+        app_id = copy_app(Path(os.path.normpath(found)), self.workspace)
+        self._settle()
+        return app_id
+
+    def stand_in(self, action_id: str, answer: Any = None) -> list[dict[str, Any]]:
+        """Answer an action with a value, with a function of its input, or with an exception, which fails the call.
+
+        Returns the list that its inputs are added to, whether the app or the agent makes the call.
+        """
+        self._standing_in.add(action_id)
+        self._stand_ins.answers[action_id] = answer
+        inputs = self._stand_ins.inputs.setdefault(action_id, [])
+        if self._is_running:
+            self._settle()
+        return inputs
 
     def write(self, folder: str, files: Files) -> Path:
         for name, content in files.items():
@@ -68,9 +109,10 @@ class Host:
         return subprocess.run(line, capture_output=True, text=True, **options)
 
     def start(self) -> None:
-        if self.process and self.process.poll() is None:
+        if self._is_running:
             return
-        line = [sys.executable, "-m", "panelhost", "serve", str(self.workspace), "--port", str(self.port), "--no-open"]
+        self._declare_stand_ins()
+        line = [sys.executable, "-m", self._module, "serve", str(self.workspace), "--port", str(self.port), "--no-open"]
         with (self.root / "host.log").open("w") as log:
             process = self.process = subprocess.Popen(
                 [*line, *self.options], env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -87,7 +129,7 @@ class Host:
             self.secret = re.findall(r'localStorage.secret = "(\w+)"', response.read().decode())[0]
 
     def stop(self, how: int = signal.SIGTERM) -> None:
-        if self.process and self.process.poll() is None:
+        if self.process and self._is_running:
             self.process.send_signal(how)
             try:
                 self.process.wait(30)
@@ -109,7 +151,7 @@ class Host:
         with self._http.open(request, timeout=120) as response:
             reply = json.load(response)
         if error := reply.get("error"):
-            raise HostError(error["data"]["code"], error["message"], error["data"].get("details"))
+            raise error_from_wire(error)
         return reply["result"]
 
     def grant(self, app_id: str, grants: Grants = "all") -> None:
@@ -136,15 +178,68 @@ class Host:
         page.goto(self.url + path)
         return page
 
-    def open(self, app_id: str, grants: Grants = "all") -> App:
-        """Open an app in a new browser tab. With `grants="ask"` it holds nothing, and prompts appear."""
+    def open(self, app_id: str | Path, grants: Grants = "all") -> App:
+        """Open an app, by id or by path, in a new tab. With `grants="ask"` it holds nothing, and prompts appear."""
+        if isinstance(app_id, Path) or "/" in app_id or app_id.endswith((".panel", ".html", ".napp")):
+            app_id = self.add(app_id)
+            self._raise_if_broken(app_id)
         if grants != "ask":
             self.grant(app_id, grants)
-        return App(self.visit(f"/apps/panel/{quote(app_id)}"))
+        app = App(self.context.new_page())
+        app.page.goto(f"{self.url}/apps/panel/{quote(app_id)}")
+        return app
 
     def close(self) -> None:
-        try:
+        with self._cleanup:
+            self._cleanup.callback(self.stop)
             if self._context:
                 self._context.close()
-        finally:
-            self.stop()
+
+    @property
+    def _is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    @cached_property
+    def _stand_ins(self) -> "StandIns":
+        from panelhost.testing.stand_ins import PORT_VARIABLE, StandIns
+
+        stand_ins = StandIns()
+        self._cleanup.callback(stand_ins.close)
+        self._module = "panelhost.testing.hosting"
+        self._reconfigure({PORT_VARIABLE: str(stand_ins.server_address[1])})
+        return stand_ins
+
+    def _reconfigure(self, variables: Mapping[str, str]) -> None:
+        self.env |= variables
+        if self._is_running:
+            self.restart()
+
+    def _declare_stand_ins(self) -> None:
+        """As late as can be, so that a stand-in may be named before the app that brings its service."""
+        for action_id in sorted(self._standing_in):
+            from panelhost.testing.stand_ins import declare
+
+            declare(self.workspace, action_id)
+
+    def _settle(self) -> None:
+        """Wait until a running host knows every app and action that is on disk."""
+        if not self._is_running:
+            return
+        from panelhost.catalog.catalog import Catalog
+
+        self._declare_stand_ins()
+        catalog = Catalog.of(self.workspace)
+        on_disk = {service.id: len(service.actions) for service in catalog.services.values()}
+
+        def is_known() -> bool:
+            counts = {service["id"]: service["actionCount"] for service in self.call("services.list")}
+            apps = {app["id"] for app in self.call("apps.list")["apps"]}
+            return apps >= catalog.panels.keys() and all(counts.get(key, -1) >= n for key, n in on_disk.items())
+
+        until(is_known, "the host to see the new files")
+
+    def _raise_if_broken(self, app_id: str) -> None:
+        app = next((app for app in self.call("apps.list")["apps"] if app["id"] == app_id), None)
+        assert app, f"{app_id} has no panel to open."
+        problems = [f"{found['file']}: {found['message']} {found['fixHint']}" for found in app["diagnostics"]]
+        assert not app["isBroken"], "\n".join(problems)

@@ -32,7 +32,10 @@ def panelhost_browser() -> Iterator[Callable[[], "Browser"]]:
 
         @cache
         def browser() -> "Browser":
-            from playwright.sync_api import sync_playwright
+            try:
+                from playwright.sync_api import sync_playwright
+            except ImportError:
+                pytest.fail("Opening an app needs Playwright. Run: pip install 'panelhost[testing]'", pytrace=False)
 
             chromium = stack.enter_context(sync_playwright()).chromium
             return stack.enter_context(closing(chromium.launch(executable_path=find_browser(), args=BROWSER_ARGUMENTS)))
@@ -41,6 +44,9 @@ def panelhost_browser() -> Iterator[Callable[[], "Browser"]]:
 
 
 @pytest.fixture
-def host(tmp_path: Path, panelhost_browser: Callable[[], "Browser"]) -> Iterator[Host]:
-    with closing(Host(tmp_path, lambda: panelhost_browser().new_context(locale="en-US"))) as started:
+def host(tmp_path: Path, panelhost_browser: Callable[[], "Browser"], request: pytest.FixtureRequest) -> Iterator[Host]:
+    """A real panelhost over an empty scratch workspace."""
+    with closing(
+        Host(tmp_path, lambda: panelhost_browser().new_context(locale="en-US"), request.path.parent)
+    ) as started:
         yield started

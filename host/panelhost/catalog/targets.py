@@ -1,0 +1,37 @@
+"""Telling what a path is: a panel, a service, a package or a workspace."""
+
+from pathlib import Path
+from typing import Literal
+
+from panelhost.catalog import panels, services
+from panelhost.catalog.catalog import Catalog
+from panelhost.catalog.packages import is_package
+from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
+
+Kind = Literal["panel", "service", "package", "workspace", "mixed", "unknown"]
+PLACES: dict[Kind, str] = {"panel": "panels", "service": "service-apps", "package": "apps"}
+
+
+def kind_of(path: Path) -> Kind:
+    is_panel, is_service = (path / panels.MANIFEST).is_file(), (path / services.MANIFEST).is_file()
+    if is_panel and is_service:
+        return "mixed"
+    if is_service:
+        return "service"
+    if is_panel or path.name.endswith(panels.FOLDER_SUFFIX) or (path.is_file() and path.suffix in (".html", ".htm")):
+        return "panel"
+    if is_package(path):
+        return "package"
+    if any((path / name).exists() for name in (*FOLDERS, MCP_CONFIG)):
+        return "workspace"
+    return next((kind for kind, place in PLACES.items() if path.parent.name == place and path.is_dir()), "unknown")
+
+
+def place_for(path: Path) -> str:
+    """The folder of a workspace that it belongs in."""
+    return PLACES.get(kind_of(path), "panels")
+
+
+def catalog_around(path: Path) -> Catalog | None:
+    """The workspace that holds an app, a service or a package, if one does."""
+    return Catalog.of(path.parents[1]) if path.parent.name in FOLDERS else None

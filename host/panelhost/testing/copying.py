@@ -1,0 +1,51 @@
+"""Bringing an author's app into a scratch workspace, so that no test touches the real files or their data."""
+
+import shutil
+from pathlib import Path
+
+from panelhost.catalog.catalog import Catalog
+from panelhost.catalog.entries import PanelApp
+from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
+from panelhost.catalog.targets import catalog_around, place_for
+
+DEPENDENCIES = ("node_modules", ".venv", "venv")  # too large to copy for each test
+
+
+def copy_app(path: Path, workspace: Path) -> str:
+    """Copy an app, a service or a package, and the services that it declares. Gives the id of the app to open."""
+    source = _copy(path, workspace / place_for(path))
+    catalog = Catalog.of(workspace)
+    entries = [
+        entry for entry in (*catalog.panels.values(), *catalog.services.values()) if catalog.source_of(entry) == source
+    ]
+    assert entries, f"{path} is not an app, a service or a package."
+    needed = {action.partition(".")[0] for app in entries if isinstance(app, PanelApp) for action in app.actions}
+    if (missing := needed - catalog.services.keys()) and (original := catalog_around(path)):
+        for service_id in missing & original.services.keys():
+            home = original.source_of(original.services[service_id])
+            _copy(home, workspace if home.name == MCP_CONFIG else workspace / home.parent.name)
+    if path.parent.name in FOLDERS:
+        _link_dependencies(path.parents[1], workspace)
+    return entries[0].id
+
+
+def _copy(source: Path, folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    target = folder / source.name
+    if target.exists():
+        return target
+    if source.is_file():
+        return Path(shutil.copy(source, target))
+
+    def leave_out(parent: str, _names: list[str]) -> list[str]:
+        _link_dependencies(Path(parent), target / Path(parent).relative_to(source))
+        return [*DEPENDENCIES, ".git", "__pycache__"]
+
+    return Path(shutil.copytree(source, target, ignore=leave_out, ignore_dangling_symlinks=True, dirs_exist_ok=True))
+
+
+def _link_dependencies(source: Path, target: Path) -> None:
+    for name in DEPENDENCIES:
+        if (source / name).is_dir() and not (target / name).exists():
+            target.mkdir(parents=True, exist_ok=True)
+            (target / name).symlink_to(source / name, target_is_directory=True)

@@ -1,0 +1,11 @@
+"""Lists the tools of a service that a test has made up, so that the agent can offer them. Stand-ins do the work."""
+
+import json
+import sys
+
+if __name__ == "__main__":
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in sys.argv[1:]]
+    for request in map(json.loads, sys.stdin):
+        if "id" in request:
+            result = {"tools": tools} if request["method"] == "tools/list" else {"capabilities": {"tools": {}}}
+            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
