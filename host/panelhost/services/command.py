@@ -11,7 +11,7 @@ from pathlib import Path
 
 from panelhost.services.connection import Connection, Observer, ServiceFailure
 from panelhost.services.stdio import StdioConnection
-from panelhost.services.variables import expand
+from panelhost.services.variables import ConcealingObserver, Variables, variable_names
 
 POSIX_INHERITED = "HOME LOGNAME PATH SHELL TERM USER"
 WINDOWS_INHERITED = (
@@ -35,13 +35,18 @@ class CommandLaunch:
         return [shlex.join([self.command, *self.args]), f"in {self.cwd}", *settings]
 
     async def connect(self, observer: Observer) -> Connection:
+        return await self._start(observer, Variables())
+
+    async def _start(self, observer: Observer, variables: Variables) -> Connection:
         try:
-            environment = self._environment()
+            environment = self._environment(variables)
+            command, *arguments = self._command_line(variables, environment)
+            folder = self._folder(variables)
             _, connection = await asyncio.get_running_loop().subprocess_exec(
-                lambda: StdioConnection(observer),
-                self._program(environment),
-                *self._arguments(),
-                cwd=self.cwd,
+                lambda: StdioConnection(ConcealingObserver(observer, variables)),
+                _program(command, folder, environment),
+                *arguments,
+                cwd=folder,
                 env=environment,
                 start_new_session=True,
             )
@@ -50,27 +55,74 @@ class CommandLaunch:
         await connection.initialize()
         return connection
 
-    def _arguments(self) -> list[str]:
-        return list(self.args)
+    def _command_line(self, variables: Variables, environment: Mapping[str, str]) -> list[str]:
+        return [self.command, *self.args]
 
-    def _program(self, environment: Mapping[str, str]) -> str:
-        if self.command == "python":
-            return sys.executable
-        command = "node" if self.command == "node.exe" else self.command
-        is_path = Path(command).name != command
-        found = None if is_path else shutil.which(command, path=environment.get("PATH"))
-        if found := found or shutil.which(self.cwd / command):
-            return str(found)
-        if (self.cwd / command).is_file():
-            raise ServiceFailure(f"{command} is not executable. Run chmod +x on it, or name its interpreter.")
-        hint = 'Put its arguments in "args".' if " " in command else "Install it, or give its full path."
-        raise ServiceFailure(f"the command {command!r} was not found. {hint}")
+    def _folder(self, variables: Variables) -> Path:
+        return self.cwd
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, variables: Variables) -> dict[str, str]:
         names = (WINDOWS_INHERITED if os.name == "nt" else POSIX_INHERITED).split()
         environment = {name: os.environ[name] for name in names if name in os.environ}
         if self.instance_folder:
             for kind, name in INSTANCE_FOLDERS.items():
                 (self.instance_folder / name).mkdir(parents=True, exist_ok=True)
                 environment[f"NEXTCLAW_APP_{kind}_DIR"] = str(self.instance_folder / name)
-        return {**environment, **self.identity, **{name: expand(value) for name, value in self.env.items()}}
+        return {**environment, **self.identity, **variables.expand_all(self.env)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfiguredCommand(CommandLaunch):
+    """An entry of `mcp.json`, where any setting may hold a variable, and a relative `cwd` starts at the workspace."""
+
+    workspace: Path
+    private_folder: Path
+    env_file: Path | None = None
+
+    @property
+    def variables(self) -> list[str]:
+        outer = variable_names([self.command, *self.args])
+        return sorted({*variable_names([str(self.cwd), *self.env.values()]), *(set(outer) - self.env.keys())})
+
+    def describe(self) -> list[str]:
+        command, _, *lines = super().describe()
+        lines += [f"with the variables in {self.env_file}"] if self.env_file else []
+        lines += [f"It is given your {', '.join(self.variables)}."] if self.variables else []
+        return [command, f"in {self.workspace / self.cwd}", *lines]
+
+    async def connect(self, observer: Observer) -> Connection:
+        return await self._start(observer, await asyncio.to_thread(Variables, self.private_folder))
+
+    def _command_line(self, variables: Variables, environment: Mapping[str, str]) -> list[str]:
+        own = {name: environment[name] for name in self.env}
+        return [variables.expand(text, own) for text in (self.command, *self.args)]
+
+    def _folder(self, variables: Variables) -> Path:
+        return self.workspace / variables.expand(str(self.cwd))
+
+    def _environment(self, variables: Variables) -> dict[str, str]:
+        environment = super()._environment(variables)
+        if self.env_file:
+            from dotenv import dotenv_values
+
+            # Uninterpolated: the prompt does not show the file, so it must not draw on the host's environment.
+            with self.env_file.open(encoding="utf-8-sig") as file:
+                listed = dotenv_values(stream=file, interpolate=False)
+            found = {name: value for name, value in listed.items() if value is not None and name not in self.env}
+            variables.note_secrets(found)
+            environment |= found
+        return environment
+
+
+def _program(command: str, folder: Path, environment: Mapping[str, str]) -> str:
+    if command == "python":
+        return sys.executable
+    command = "node" if command == "node.exe" else command
+    is_path = Path(command).name != command
+    found = None if is_path else shutil.which(command, path=environment.get("PATH"))
+    if found := found or shutil.which(folder / command):
+        return str(found)
+    if (folder / command).is_file():
+        raise ServiceFailure(f"{command} is not executable. Run chmod +x on it, or name its interpreter.")
+    hint = 'Put its arguments in "args".' if " " in command else "Install it, or give its full path."
+    raise ServiceFailure(f"the command {command!r} was not found. {hint}")

@@ -1,0 +1,55 @@
+"""A service that is reached over HTTP."""
+
+import asyncio
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from panelhost.services.connection import Connection, Observer
+from panelhost.services.variables import ConcealingObserver, Variables, variable_names
+
+if TYPE_CHECKING:
+    from panelhost.services.remote_endpoint import Endpoint
+
+
+@dataclass(frozen=True)
+class RemoteLaunch:
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    transport: Literal["http", "sse"] = "http"
+    private_folder: Path | None = None  # holds saved variables and tokens; without one there is no signing in
+
+    @property
+    def variables(self) -> list[str]:
+        return variable_names([self.url, *self.headers.values()])
+
+    @property
+    def can_sign_in(self) -> bool:
+        return bool(self.private_folder) and "authorization" not in map(str.lower, self.headers)
+
+    def describe(self) -> list[str]:
+        lines = [f"Connects to {self.url}", *(f"with {name}: {value}" for name, value in self.headers.items())]
+        if self.variables:
+            how = ", unencrypted" if self.url.startswith("http:") else ""
+            lines.append(f"It sends your {', '.join(self.variables)} to {self.url}{how}.")
+        return lines
+
+    async def connect(self, observer: Observer) -> Connection:
+        endpoint = await self.endpoint()
+        from panelhost.services.remote_connection import RemoteConnection
+
+        connection = RemoteConnection(endpoint, ConcealingObserver(observer, endpoint.variables))
+        await connection.open()
+        return connection
+
+    async def endpoint(self) -> "Endpoint":
+        """Made in a thread, since the SDK takes most of a second to import. Raises ServiceFailure."""
+        return await asyncio.to_thread(self._make_endpoint)
+
+    def _make_endpoint(self) -> "Endpoint":
+        importlib.import_module("panelhost.services.remote_connection")
+        from panelhost.services.remote_endpoint import Endpoint
+
+        return Endpoint(self, Variables(self.private_folder))
