@@ -51,7 +51,14 @@ export type ServiceEvent =
   | { type: "resource-updated"; uri: string }
   | { type: "resources-changed" }
   | { type: "actions-changed" }
-  | { type: "changed"; [field: string]: unknown };
+  | { type: "changed"; entity: string; ids?: (string | number)[] }
+  | {
+      type: "approval";
+      approvalRequestId: string;
+      intentId: string;
+      status: "pending" | "approved" | "rejected" | "expired" | "failed";
+      reason: string | null;
+    };
 
 export interface SubscribeOptions {
   /** The resources to hear of. By default, all that the service lists. */
@@ -93,6 +100,8 @@ export interface Appearance {
 export interface NextClaw extends Appearance, AgentMembers {
   readonly serviceActions: ServiceActions;
   readonly storage: AppStorage;
+  /** Fills an element with rendered Markdown. HTML in the text stays text, and no image loads. */
+  showMarkdown(element: Element, text: string): Promise<void>;
   /** What the app was opened with, frozen. */
   readonly params?: Readonly<Record<string, Json>>;
 }

@@ -47,7 +47,9 @@ function openTab(id, params) {
     Object.assign(tab, { title: frame.app?.title, icon: frame.app?.icon });
     draw();
   });
-  frame.addEventListener("report", () => frame.reports.length === 1 && draw());
+  frame.addEventListener("report", () => {
+    if (tab === current && hasProblems(frame) && !byId("tools").querySelector("[data-alert]")) draw();
+  });
   frame.addEventListener("closeRequest", () => closeTab(tab));
   byId("panes").append(frame.element);
   return tab;
@@ -124,13 +126,17 @@ function tools(tab, frame) {
     "aria-pressed": sideName() === name,
     onclick: () => (toggleSide(name), draw()),
   });
-  const hasProblems = frame.reports.some(({ kind }) => kind !== "console") || frame.app?.diagnostics.length;
   return [
     iconButton("reload", "Reload app", { onclick: () => frame.open() }),
     iconButton("split", "Side by side", { id: "split", "aria-pressed": isSplit, onclick: split }),
     iconButton("chat", "Chat", side("chat")),
-    iconButton("inspect", "Inspector", { ...side("inspector"), "data-alert": Boolean(hasProblems) }),
+    iconButton("inspect", "Inspector", { ...side("inspector"), "data-alert": hasProblems(frame) }),
   ];
+}
+
+/** @param {AppFrame} frame */
+function hasProblems({ reports, app }) {
+  return reports.some(({ kind }) => kind !== "console") || Boolean(app?.diagnostics.length);
 }
 
 // A click inside a frame reaches the shell only as a loss of focus.

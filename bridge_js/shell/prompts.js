@@ -108,6 +108,9 @@ function guard(dialog, buttons, signal) {
   addEventListener("keyup", swallowKey, options);
   addEventListener("pointerdown", () => isAsleep() && sleep(), options);
   dialog.addEventListener("click", swallowTick, options);
+  // A frame can take the focus even from a modal dialog.
+  const takeFocusBack = () => document.activeElement?.localName === "iframe" && dialog.querySelector("button")?.focus();
+  addEventListener("blur", () => setTimeout(takeFocusBack), { signal });
   addEventListener("focus", sleep, { signal });
   document.addEventListener("visibilitychange", sleep, options);
   document.addEventListener("fullscreenchange", sleep, options);

@@ -57,24 +57,57 @@ function followLink(link, event) {
 }
 
 /**
- * Acts after the app's own listeners, wherever they stop the event, and only if none of them has handled it.
- * @param {MouseEvent} event
+ * A form sent elsewhere would leave the browser's error page in the frame. One that only asks is a link.
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} [submitter]
  */
-function watchClick(event) {
-  const path = event.composedPath();
-  const link = path.find((node) => node instanceof Element && node.matches("a[href],area[href]"));
-  if (!link || event.button > 1) return;
+function sendForm(form, submitter) {
+  const setting = (/** @type {string} */ name) =>
+    submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name) ?? "";
+  const url = URL.parse(setting("action"), document.baseURI);
+  const method = setting("method").toLowerCase();
+  if (!url || url.href.startsWith(OWN) || method === "dialog" || url.protocol === "javascript:") return false;
+  if (method === "post") {
+    report({ kind: "blocked", message: "form-action", url: url.href, detail: "form-action" });
+    return true;
+  }
+  url.search = String(new URLSearchParams(/** @type {any} */ (new FormData(form, submitter))));
+  return follow(url, { downloadAs: null, isNewTab: false });
+}
+
+/**
+ * Acts after the app's own listeners, wherever they stop the event, and only if none of them has handled it.
+ * @param {Event} event
+ * @param {() => boolean} takeOver
+ */
+function inPlaceOfDefault(event, takeOver) {
   const watching = new AbortController();
   setTimeout(() => watching.abort());
   const act = (/** @type {Event} */ heard) => {
     if (heard !== event || (!event.cancelBubble && event.currentTarget !== window)) return;
-    if (!event.defaultPrevented && followLink(/** @type {Element} */ (link), event)) event.preventDefault();
+    if (!event.defaultPrevented && takeOver()) event.preventDefault();
   };
-  for (const node of path) node.addEventListener(event.type, act, { signal: watching.signal });
+  for (const node of event.composedPath()) node.addEventListener(event.type, act, { signal: watching.signal });
+}
+
+/** @param {MouseEvent} event */
+function watchClick(event) {
+  const link = event.composedPath().find((node) => node instanceof Element && node.matches("a[href],area[href]"));
+  if (link && event.button <= 1) inPlaceOfDefault(event, () => followLink(/** @type {Element} */ (link), event));
 }
 
 addEventListener("click", watchClick, true);
 addEventListener("auxclick", watchClick, true);
+addEventListener(
+  "submit",
+  (event) => inPlaceOfDefault(event, () => sendForm(/** @type {HTMLFormElement} */ (event.target), event.submitter)),
+  true,
+);
+
+const nativeSubmit = HTMLFormElement.prototype.submit;
+HTMLFormElement.prototype.submit = function () {
+  if (!sendForm(this)) nativeSubmit.call(this);
+};
 
 // A link that is in no document sends no event to the window.
 HTMLAnchorElement.prototype.click = function () {

@@ -19,7 +19,9 @@ addEventListener(
   "error",
   (/** @type {Event} */ event) => {
     if (event instanceof ErrorEvent) {
-      const url = event.filename && `${event.filename}:${event.lineno}:${event.colno}`;
+      // The bridge sits in the page's first line, and moves its columns.
+      const column = event.lineno === 1 && event.filename === location.href ? "" : `:${event.colno}`;
+      const url = event.filename && `${event.filename}:${event.lineno}${column}`;
       report({ kind: "error", message: event.message, url, detail: event.error?.stack && String(event.error.stack) });
     } else if (event.target instanceof Element) {
       const { currentSrc, src, href } = /** @type {any} */ (event.target);

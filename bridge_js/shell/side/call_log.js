@@ -59,7 +59,7 @@ export class CallLog {
       label: (method === "serviceActions.invoke" ? String(subject) : `${method} ${subject ?? ""}`).trim().slice(0, 200),
       input: preview(params?.input ?? params?.changes ?? params),
       startedAt: performance.now(),
-      decision: NEEDS_NO_GRANT.test(String(method)) ? "no permission needed" : "granted earlier",
+      decision: NEEDS_NO_GRANT.test(String(method)) ? "needs no grant" : "granted earlier",
       events: 0,
       isStream: false,
     };

@@ -21,6 +21,7 @@ export async function mount(element, frame, signal) {
   /** @type {WeakSet<LoggedCall>} */
   const expanded = new WeakSet();
   let serviceLog = "";
+  let diagnostics = frame.app?.diagnostics ?? [];
   let isDrawDue = false;
   const [problems, calls, consoleLines] = [section("Problems"), section("Calls"), section("Console")];
   const log = h("pre", { class: "log", tabindex: 0 });
@@ -30,7 +31,7 @@ export async function mount(element, frame, signal) {
   function draw() {
     isDrawDue = false;
     const { errors, output } = sortedReports(frame);
-    const diagnostics = frame.app?.diagnostics ?? [];
+
     const cards = [diagnostics.length > 0 && diagnosticList(diagnostics), h("ul", "stack", errors.map(problemCard))];
     problems.show(errors.length + diagnostics.length, cards, "None so far.");
     const rows = callLog.calls.toReversed().map((call) => callRow(call, expanded));
@@ -55,8 +56,13 @@ export async function mount(element, frame, signal) {
     showLog(log, serviceLog);
   }
 
+  async function check() {
+    diagnostics = await gateway.call("apps.check", { appId: frame.appId }).catch(() => []);
+    drawSoon();
+  }
+
   async function copyReport() {
-    await navigator.clipboard.writeText(report(frame, callLog.calls, serviceLog));
+    await navigator.clipboard.writeText(report(frame, diagnostics, callLog.calls, serviceLog));
     toast("The report is on the clipboard.");
   }
 
@@ -66,7 +72,7 @@ export async function mount(element, frame, signal) {
   };
   frame.addEventListener("traffic", onTraffic, { signal });
   frame.addEventListener("report", drawSoon, { signal });
-  frame.addEventListener("opened", () => (drawSoon(), readServiceLogs()), { signal });
+  frame.addEventListener("opened", () => (check(), readServiceLogs()), { signal });
   frame.inspect(true);
   signal.addEventListener("abort", () => frame.inspect(false));
 
@@ -88,6 +94,7 @@ export async function mount(element, frame, signal) {
     ),
   );
   draw();
+  void check();
   await keepFresh(["services"], readServiceLogs, signal);
 }
 
@@ -148,17 +155,16 @@ function callRow(call, expanded) {
 /**
  * Markdown, for a coding assistant.
  * @param {AppFrame} frame
+ * @param {import("../widgets.js").Diagnostic[]} diagnostics
  * @param {LoggedCall[]} calls
  * @param {string} serviceLog
  */
-function report(frame, calls, serviceLog) {
+function report(frame, diagnostics, calls, serviceLog) {
   const { errors, output } = sortedReports(frame);
   const indented = (text = "") => text.replace(/^/gm, "    ");
   const sentence = (/** @type {(string | undefined)[]} */ ...parts) => `- ${parts.filter(Boolean).join(" ")}`;
   const parts = {
-    Manifest: (frame.app?.diagnostics ?? []).map((found) =>
-      sentence(found.file, found.where, found.message, found.fixHint),
-    ),
+    Checks: diagnostics.map((found) => sentence(found.file, found.where, found.message, found.fixHint)),
     Problems: errors.map(({ title, where, cause, fix, stack }) =>
       [sentence(title, where && `(${where})`, cause, fix), stack && indented(stack)].filter(Boolean).join("\n"),
     ),

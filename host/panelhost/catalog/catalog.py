@@ -34,7 +34,7 @@ class Catalog:
         self.panels: dict[str, PanelApp] = {}
         self.services: dict[str, ServiceApp] = {}
         self.listeners: list[Callable[[Change], None]] = []
-        self._sources: dict[Path, Sequence[Entry]] = {}
+        self.sources: dict[Path, Sequence[Entry]] = {}
         self._reading = asyncio.Lock()
 
     @classmethod
@@ -50,7 +50,7 @@ class Catalog:
             self._apply(await asyncio.to_thread(self._read, touched), touched or {})
 
     def source_of(self, entry: Entry) -> Path:
-        return next(source for source, entries in self._sources.items() for e in entries if e.path == entry.path)
+        return next(source for source, entries in self.sources.items() for e in entries if e.path == entry.path)
 
     def panel(self, app_id: str) -> PanelApp:
         """An app that can run."""
@@ -102,19 +102,21 @@ class Catalog:
             yield Diagnostic(f"panel.action.{code}", file, message, fix, "actions")
 
     def _read(self, sources: Iterable[Path] | None) -> dict[Path, Sequence[Entry]]:
-        sources = {*list_sources(self.workspace), *self._sources} if sources is None else sources
+        sources = {*list_sources(self.workspace), *self.sources} if sources is None else sources
         return {source: read_source(source, self.workspace) for source in sources}
 
     def _apply(self, read: Mapping[Path, Sequence[Entry]], touched: Mapping[Path, set[Path]]) -> None:
         change = Change()
-        if any(list(entries) != list(self._sources.get(source, ())) for source, entries in read.items()):
-            self._sources = {source: entries for source, entries in {**self._sources, **read}.items() if entries}
+        if any(list(entries) != list(self.sources.get(source, ())) for source, entries in read.items()):
+            self.sources = {source: entries for source, entries in {**self.sources, **read}.items() if entries}
             panels, services = self._index(PanelApp), self._index(ServiceApp)
             change = Change(_differing(self.panels, panels), _differing(self.services, services))
             self.panels, self.services = panels, services
         for source, files in touched.items():
-            for entry in self._sources.get(source, ()):
+            for entry in self.sources.get(source, ()):
                 inside = {file.relative_to(entry.path).as_posix() for file in files if file.is_relative_to(entry.path)}
+                if any(entry.path.is_relative_to(file) for file in files):  # a folder above it was swapped
+                    inside.add(".")
                 if inside:
                     (change.panel_files if isinstance(entry, PanelApp) else change.service_files)[entry.id] = inside
                 if entry.package:
@@ -126,7 +128,7 @@ class Catalog:
         places = list(READERS)
         entries = [
             (places.index(place_of(source, self.workspace)), source.name, entry)
-            for source, listed in self._sources.items()
+            for source, listed in self.sources.items()
             for entry in listed
             if isinstance(entry, kind)
         ]

@@ -55,6 +55,7 @@ class Action:
     title: str = ""
     description: str = ""
     input_schema: JsonObject | None = None
+    is_for_model: bool = True  # MCP Apps keeps some tools for its views alone
 
 
 @dataclass(frozen=True, kw_only=True)

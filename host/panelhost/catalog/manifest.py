@@ -86,14 +86,14 @@ class Manifest:
         if not isinstance(value, dict):
             return value
         known = schema.get("properties", {})
+        value = {key: item for key, item in value.items() if item is not None or key not in known}
         if known and len(value) < 100:
             self._slips |= {field_path((*path, meant)): key for key, meant in misspelt_keys(value, known)}
         cleaned = {}
         for key, item in value.items():
             if known.get(key, {}).get("type") != "string":
                 rules = known.get(key) or schema.get("additionalProperties") or {}
-                if item is not None or key not in known:
-                    cleaned[key] = self._clean(item, rules, (*path, key)) if rules else item
+                cleaned[key] = self._clean(item, rules, (*path, key)) if rules else item
             elif not isinstance(item, str):
                 self._not_strings.add(field_path((*path, key)))
             elif item.strip():

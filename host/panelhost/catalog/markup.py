@@ -43,3 +43,9 @@ def after_doctype(page: bytes) -> int:
 
 def is_root_absolute(address: bytes) -> bool:
     return address.startswith(b"/") and not address.startswith(b"//")
+
+
+def uses_root_addresses(page: bytes) -> bool:
+    loading_tags = (tag for tag in tags(page) if tag.name != b"a")
+    attributes = (attribute for tag in loading_tags for attribute in tag.attributes())
+    return any(key in ADDRESS_KEYS and is_root_absolute(value) for key, value, _ in attributes)

@@ -9,6 +9,7 @@ from panelhost.catalog.mcp_config import read_mcp_config
 from panelhost.catalog.packages import read_package
 from panelhost.catalog.panels import read_panel
 from panelhost.catalog.services import read_service
+from panelhost.catalog.views import with_views
 from panelhost.diagnostics import Diagnostic
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def read_source(source: Path, workspace: Path) -> list[Entry]:
     try:
         if not (source.exists() or source.is_symlink()):
             return []
-        return [entry for entry in READERS[place](source, workspace) if entry]
+        return with_views([entry for entry in READERS[place](source, workspace) if entry], workspace)
     except Exception as error:  # whatever is wrong with one app, the others load and this one is listed
         if not isinstance(error, OSError):
             logger.exception("Reading %s failed", source)

@@ -66,9 +66,8 @@ class Watcher:
         if has_folder_changed or has_new_link:
             await self._watch_roots()
         if has_folder_changed:  # it may have been swapped whole, so every app in it counts as touched
-            known = [entry.path for entry in (*self._catalog.panels.values(), *self._catalog.services.values())]
-            await self._catalog.reload()
-            touched |= {source: {source} for source in known if source.parent in paths}
+            sources = {*self._catalog.sources, *await asyncio.to_thread(list_sources, self._workspace)}
+            touched |= {source: {source} for source in sources if source.parent in paths}
         if touched:
             await self._catalog.reload(touched)
 

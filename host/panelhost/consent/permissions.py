@@ -71,7 +71,9 @@ def describe(catalog: Catalog, app: PanelApp | None, permission: str) -> Need:
     """Raises unless the app declared it and it exists. The owner's own chat, None, may ask for any action."""
     kind, subject = kind_of(permission), subject_of(permission)
     if kind == "network":
-        return Need(permission, subject, "It can load from this address and send anything it knows there.", "external")
+        server = catalog.services.get(app.id.partition(".")[0]) if app and app.kind == "view" else None
+        text = "It can load from this address and send anything it knows there."
+        return Need(permission, subject, text, "external", server)
     if kind == "action":
         if app and subject not in app.actions:
             message = "panel app did not declare this service action"

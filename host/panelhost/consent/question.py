@@ -27,7 +27,8 @@ class Question:
         untrusted = {
             service.id: {"title": service.title, "launch": service.launch.describe()}
             for request in self.requests.values()
-            if (service := request.need.service) and service.launch and not grants.is_trusted(request.service_digest)
+            if (service := request.need.service) and service.launch and service.kind != "fold"  # which runs no program
+            if not grants.is_trusted(request.service_digest)
         }
         items = [
             {

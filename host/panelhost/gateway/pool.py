@@ -81,5 +81,5 @@ def _is_code_edit(entry: ServiceApp, service: Service, names: set[str]) -> bool:
     """A start is never interrupted: a service that generates code as it starts would start for ever."""
     if not isinstance(entry.launch, CommandLaunch) or entry.kind != "command" or service.status == "starting":
         return False
-    program = PurePosixPath(entry.launch.command).as_posix()
-    return any(name == program or (is_public(name) and PurePosixPath(name).suffix in CODE_SUFFIXES) for name in names)
+    whole = (".", PurePosixPath(entry.launch.command).as_posix())
+    return any(name in whole or (is_public(name) and PurePosixPath(name).suffix in CODE_SUFFIXES) for name in names)

@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from panelhost.catalog.entries import PanelApp
 from panelhost.catalog.files import find_file, names_for, public_file
+from panelhost.catalog.markup import uses_root_addresses
 from panelhost.consent.permissions import CLIENT
 from panelhost.diagnostics import read_text
 from panelhost.errors import HostError
@@ -23,7 +24,7 @@ from panelhost.paths import shipped
 from panelhost.web.access import host_of
 from panelhost.web.bundle import bridge_tag
 from panelhost.web.frame_policy import frame_headers
-from panelhost.web.rewriting import Root, rewrite_code, rewrite_page, uses_root_addresses
+from panelhost.web.rewriting import Root, rewrite_code, rewrite_page
 
 SMALL_FILE_BYTES = 128 * 1024
 # The system's table differs by machine, and a wrong type stops a module or a stylesheet.

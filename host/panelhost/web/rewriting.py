@@ -23,12 +23,6 @@ class Root:
     has_file: Callable[[bytes], bool]
 
 
-def uses_root_addresses(page: bytes) -> bool:
-    loading_tags = (tag for tag in tags(page) if tag.name != b"a")
-    attributes = (attribute for tag in loading_tags for attribute in tag.attributes())
-    return any(key in ADDRESS_KEYS and is_root_absolute(value) for key, value, _ in attributes)
-
-
 def rewrite_page(page: bytes, bridge: bytes, root: Root | None) -> bytes:
     insertions = [(after_doctype(page), bridge)]
     for tag in tags(page):

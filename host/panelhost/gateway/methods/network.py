@@ -20,6 +20,8 @@ async def network_blocked(call: Call) -> str:
     origin, host = blocked_origin(call), call.host
     if any(covers(pattern, origin) for pattern in await host.consent.origins(call.caller)):
         return "redirected"
+    if call.app.kind == "view":
+        raise HostError("NETWORK_FORBIDDEN", "A view reaches only the domains that it declared and you allowed.")
     await call.require(permissions.network(origin))
     host.events.publish("reload", appId=call.caller)
     return "allowed"
