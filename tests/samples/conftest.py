@@ -1,5 +1,7 @@
 import pytest
 
+from support.scripted import model  # noqa: F401
+
 
 @pytest.fixture
 def host(host):

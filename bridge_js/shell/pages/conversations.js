@@ -1,6 +1,85 @@
+/** `?app=&session=` opens a conversation, `?new` a new chat, and `?usage` or `?app=` alone what apps have spent. */
+import { conversation, conversationPath } from "../chat/conversation.js";
+import { isOpen, sessionList } from "../chat/session_list.js";
+import { OWNER } from "../chat/thread.js";
+import { usagePanel } from "../chat/usage.js";
+import { fill, h, useStyles } from "../dom.js";
+import { icon } from "../icons.js";
+import { keepFresh } from "../live.js";
+
+const PATH = "/conversations";
+
 /**
- * @param {HTMLElement} _element
+ * @param {HTMLElement} element
  * @param {string[]} _segments
- * @param {AbortSignal} _signal
+ * @param {AbortSignal} signal
  */
-export async function mount(_element, _segments, _signal) {}
+export async function mount(element, _segments, signal) {
+  await Promise.all([useStyles("chat"), useStyles("conversations"), useStyles("settings")]);
+  if (signal.aborted) return;
+  const list = sessionList(signal);
+  const detail = h("div", "chat-detail");
+  let closing = new AbortController();
+  let wasListed = false;
+
+  /**
+   * The router would build the whole page again, and lose the list's place.
+   * @param {string} path
+   * @param {"pushState" | "replaceState"} how
+   */
+  function go(path, how) {
+    history[how](null, "", path);
+    list.draw();
+    show();
+  }
+
+  function show() {
+    closing.abort();
+    closing = new AbortController();
+    wasListed = false;
+    const query = new URLSearchParams(location.search);
+    const [appId, sessionId] = [query.get("app") ?? OWNER, query.get("session") ?? undefined];
+    const lead = h("a", { class: "icon-button to-list", href: PATH, "aria-label": "All conversations" }, icon("back"));
+    element.classList.toggle("has-detail", query.size > 0);
+    if (!sessionId && (query.has("usage") || query.has("app"))) {
+      return fill(detail, h("div", "usage-page stack", lead, usagePanel(closing.signal)));
+    }
+    const onStarted = (/** @type {string} */ id) => {
+      history.replaceState(null, "", conversationPath(OWNER, id));
+      element.classList.add("has-detail");
+      list.draw();
+    };
+    const view = conversation({ appId, sessionId, lead, onStarted, onDeleted: leave }, closing.signal);
+    fill(detail, view.element);
+    if (!sessionId) view.focus();
+  }
+
+  const leave = () => go(PATH, "replaceState");
+
+  element.className = "conversations";
+  element.onclick = (event) => {
+    const link = /** @type {Element} */ (event.target).closest("a");
+    const isPlain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey);
+    if (!isPlain || link?.origin !== location.origin || link.pathname !== PATH) return;
+    event.preventDefault();
+    go(link.href, link.href === location.href ? "replaceState" : "pushState");
+  };
+  const newChat = h("a", { class: "button small", href: `${PATH}?new`, "aria-label": "New chat" }, icon("plus"), "New");
+  const sidebar = h(
+    "nav",
+    { "aria-label": "Conversations" },
+    h("header", {}, h("h1", "grow", "Conversations"), newChat),
+    list.element,
+    h("a", { href: `${PATH}?usage` }, icon("settings"), "Usage and caps"),
+  );
+  fill(element, sidebar, detail);
+  signal.addEventListener("abort", () => closing.abort());
+  show();
+
+  const refresh = async () => {
+    const isListed = (await list.refresh()).some(isOpen);
+    if (wasListed && !isListed && !signal.aborted) leave();
+    wasListed = isListed;
+  };
+  await keepFresh(["conversations"], refresh, signal);
+}

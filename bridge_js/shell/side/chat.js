@@ -1,6 +1,53 @@
+/** The owner's chat beside an app. It takes up the latest one that was started beside that app. */
+import { conversation } from "../chat/conversation.js";
+import { OWNER } from "../chat/thread.js";
+import { fill, useStyles } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { iconButton } from "../icons.js";
+import { keepFresh } from "../live.js";
+
 /**
- * @param {HTMLElement} _element
- * @param {import("../app_frame.js").AppFrame} _frame
- * @param {AbortSignal} _signal
+ * @param {HTMLElement} element
+ * @param {import("../app_frame.js").AppFrame} frame
+ * @param {AbortSignal} signal
  */
-export async function mount(_element, _frame, _signal) {}
+export async function mount(element, frame, signal) {
+  let closing = new AbortController();
+  /** @type {string | null | undefined} Null for a chat that has not started. */
+  let shownId;
+
+  /** @param {string} sessionId */
+  function join(sessionId) {
+    shownId = sessionId;
+    void import("../views/conversation.js").then(({ joinConversation }) => joinConversation(frame, { sessionId }));
+  }
+
+  /** @param {string} [sessionId] */
+  function show(sessionId) {
+    closing.abort();
+    closing = new AbortController();
+    shownId = null;
+    if (sessionId) join(sessionId);
+    const beside = { id: frame.appId, title: frame.app?.title ?? "this app" };
+    const tools = [iconButton("plus", "New chat", { onclick: () => show().focus() })];
+    const options = { appId: OWNER, sessionId, beside, tools, onStarted: join, onDeleted: () => show() };
+    const view = conversation(options, closing.signal);
+    fill(element, view.element);
+    return view;
+  }
+
+  async function refresh() {
+    const asked = shownId;
+    /** @type {{sessions: import("../chat/conversation.js").Listed[]}} */
+    const { sessions } = await gateway.call("conversations.list", { appId: OWNER });
+    if (signal.aborted || asked !== shownId) return;
+    if (shownId && !sessions.some(({ sessionId }) => sessionId === shownId)) show();
+    if (shownId !== undefined) return;
+    const view = show(sessions.find(({ businessObjectRef }) => businessObjectRef === frame.appId)?.sessionId);
+    if (document.activeElement?.closest("#tools")) view.focus();
+  }
+
+  signal.addEventListener("abort", () => closing.abort());
+  await useStyles("chat");
+  await keepFresh(["conversations"], refresh, signal);
+}

@@ -1,0 +1,46 @@
+/** An installed app, shown inside a reply. */
+import { AppFrame } from "../app_frame.js";
+import { fill, h } from "../dom.js";
+import { appIcon, iconButton } from "../icons.js";
+import { openApp } from "../router.js";
+
+/**
+ * The app starts when its card comes into view, so that an old conversation does not start all of its cards.
+ * @param {{appId: string, params?: object}} card
+ * @param {AbortSignal} signal
+ */
+export function appCard({ appId, params }, signal) {
+  const header = h("header");
+  const element = h("figure", "app-card", header);
+  const drawHeader = (/** @type {Parameters<typeof appIcon>[0]} */ app) => {
+    const expand = iconButton("expand", `Expand ${app.title}`, { onclick: () => openApp(appId, params) });
+    fill(header, appIcon(app), h("strong", "grow", app.title), expand);
+  };
+  drawHeader({ id: appId, title: appId });
+  const observer = new IntersectionObserver((entries) => {
+    if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+    observer.disconnect();
+    const frame = new AppFrame(appId, { params, isCard: true });
+    frame.addEventListener("opened", () => frame.app && drawHeader(frame.app));
+    signal.addEventListener("abort", () => frame.close());
+    element.append(frame.element);
+  });
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+  return element;
+}
+
+/**
+ * The card that a `nextclaw-inline` block asks for, if it is well formed.
+ * @param {string} text
+ */
+export function cardIn(text) {
+  try {
+    const { type, payload } = JSON.parse(text).target;
+    const { appId, params } = payload;
+    if (type !== "panel_app" || typeof appId !== "string") return null;
+    return { appId, params: params?.constructor === Object ? params : undefined };
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,55 @@
+/** A model's text, as Markdown. */
+import { showMarkdown } from "../../common/markdown/show.js";
+import { h } from "../dom.js";
+import { icon, iconButton } from "../icons.js";
+import { askOwner } from "../prompts.js";
+import { appCard, cardIn } from "./card.js";
+
+const COPIED_MS = 1500;
+
+/**
+ * @param {boolean} allowsCards Only the owner's chat may start apps.
+ * @param {AbortSignal} signal
+ */
+export function prose(allowsCards, signal) {
+  const onclick = (/** @type {MouseEvent} */ event) => confirmLink(event, signal);
+  const element = h("div", { class: "prose", onclick, onauxclick: onclick });
+  /** @type {import("../../common/markdown/show.js").DrawCode} */
+  const drawCode = ({ language, text, isClosed }, plain) => {
+    const card = allowsCards && isClosed && language === "nextclaw-inline" && cardIn(text);
+    if (card) return appCard(card, signal);
+    const copy = copyButton("Copy code", () => text);
+    return h("div", "code", h("header", {}, h("span", {}, language), copy), plain);
+  };
+  let shown = "";
+  const show = (/** @type {string} */ text) => text !== shown && showMarkdown(element, (shown = text), drawCode);
+  return { element, show };
+}
+
+/**
+ * @param {string} label
+ * @param {() => string} text
+ */
+export function copyButton(label, text) {
+  const onclick = async () => {
+    await navigator.clipboard.writeText(text());
+    button.replaceChildren(icon("check"));
+    setTimeout(() => button.replaceChildren(icon("copy")), COPIED_MS);
+  };
+  const button = iconButton("copy", label, { onclick, hidden: !isSecureContext });
+  return button;
+}
+
+/**
+ * A link's words can hide an address that carries the conversation out, so the owner sees the address first.
+ * @param {MouseEvent} event
+ * @param {AbortSignal} signal
+ */
+function confirmLink(event, signal) {
+  const link = /** @type {Element} */ (event.target).closest("a");
+  if (!link || event.button > 1 || link.closest(".app-card")) return;
+  event.preventDefault();
+  const title = link.host ? `Open ${link.host}?` : "Open this link?";
+  const open = (/** @type {boolean} */ isAllowed) => isAllowed && window.open(link.href, "_blank", "noreferrer");
+  askOwner({ title, text: "The model wrote this address. It opens in a new tab.", details: link.href }, open, signal);
+}

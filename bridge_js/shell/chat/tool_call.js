@@ -1,0 +1,134 @@
+/**
+ * One call that the model made: its input, the owner's say in it, and what came of it.
+ *
+ * @import { PendingAction, ToolPart } from "../../types/agent.js"
+ * @import { Thread } from "./thread.js"
+ */
+import { fill, h, unmasked } from "../dom.js";
+import { icon } from "../icons.js";
+import { riskBadge } from "../widgets.js";
+import { appCard } from "./card.js";
+import { OWNER } from "./thread.js";
+
+const GUARD_MS = 500;
+const RESULT_CHARACTERS = 20_000;
+
+/**
+ * @param {ToolPart} part
+ * @param {Thread} thread
+ * @param {AbortSignal} signal
+ */
+export function toolCall(part, thread, signal) {
+  const [summary, facts, question] = [h("summary"), h("div", "stack"), h("div")];
+  const drawFacts = () => details.open && fill(facts, factsOf(part));
+  const details = h("details", { ontoggle: drawFacts }, summary, facts);
+  const element = h("div", "stack", h("div", "tool-call", details, question));
+  /** @type {ReturnType<typeof mountView> | undefined} */
+  let view;
+  let drawn = "";
+
+  /** @param {ToolPart} latest */
+  function update(latest) {
+    part = latest;
+    const action = thread.actions.find(({ data }) => data.tool_id === part.toolCallId && part.state === "call");
+    const [status, tone] = statusOf(part, action);
+    if (drawn === (drawn = `${part.state} ${status}`)) return;
+    const name = h("code", "grow", unmasked(part.serviceAction ?? part.toolName));
+    fill(summary, icon("back"), name, h("span", `badge ${tone}`, status));
+    fill(question, action && approval(action, thread));
+    drawFacts();
+
+    const card = thread.appId === OWNER && !part.serviceAction && part.result?.card;
+    if (card) fill(element, appCard(card, signal));
+    if (!part.serviceAction) return;
+    view ??= mountView(part.serviceAction);
+    const result = part.result?.content ? part.result : undefined;
+    const hasEnded = part.state === "result" || part.state === "cancelled";
+    const news = { input: part.args, result, cancelled: hasEnded && !result ? status : undefined };
+    void view.then((mounted) => mounted?.update(news));
+  }
+
+  /** @param {string} actionId Its MCP Apps view stays hidden if it has none. */
+  async function mountView(actionId) {
+    const { toolView } = await import("../views/inline.js");
+    if (signal.aborted) return;
+    const mounted = toolView({
+      actionId,
+      appId: thread.appId,
+      sessionId: thread.sessionId,
+      toolCallId: part.toolCallId,
+    });
+    signal.addEventListener("abort", () => mounted.close());
+    element.append(mounted.element);
+    return mounted;
+  }
+
+  return { element, update };
+}
+
+/**
+ * @param {ToolPart} part
+ * @param {PendingAction} [action]
+ */
+function statusOf({ state, error, decision }, action) {
+  if (action) return ["Needs approval", "warn"];
+  if (decision?.confirmed === false) return [decision.by ? "Refused" : "Not answered", ""];
+  if (state === "cancelled" || error?.code === "tool_canceled") return ["Stopped", ""];
+  if (state !== "result") return ["Running", "info"];
+  return error ? ["Failed", "bad"] : ["Done", "good"];
+}
+
+/** @param {ToolPart} part */
+function factsOf({ args, result, error, decision }) {
+  const fact = (/** @type {string} */ label, /** @type {string} */ text) => [
+    h("span", "muted", label),
+    h("pre", { tabindex: 0 }, text),
+  ];
+  const output = error ? error.message : resultText(result);
+  const cut = output.length > RESULT_CHARACTERS ? "\n… The export has the rest." : "";
+  const decider = decision?.by === "app" ? "the app" : "you";
+  return [
+    ...fact("Input", inputText(args ?? {})),
+    ...(output ? fact(error ? "Error" : "Result", output.slice(0, RESULT_CHARACTERS) + cut) : []),
+    decision?.by && h("span", "muted", `${decision.confirmed ? "Approved" : "Refused"} by ${decider}.`),
+  ];
+}
+
+/** @param {any} result */
+function resultText(result) {
+  const describe = (/** @type {{type: string, text?: string}} */ item) => item.text ?? `[${item.type}]`;
+  const value = result?.structuredContent ?? result?.content?.map(describe).join("\n") ?? result ?? "";
+  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+}
+
+/** @param {unknown} input */
+function inputText(input) {
+  return JSON.stringify(input, null, 2).replace(/\S[^\n]*/g, unmasked);
+}
+
+/**
+ * It stays until the host says that it is settled. Approve waits a moment, as it may appear under a click on its way.
+ * @param {PendingAction} action
+ * @param {Thread} thread
+ */
+function approval({ request_id: requestId, action_type: actionType, data }, { runtime, sessionId }) {
+  const answer = (/** @type {boolean} */ confirmed) => async () => {
+    group.disabled = true;
+    try {
+      await runtime.respondAction({ sessionId, requestId, actionType, confirmed });
+    } catch (error) {
+      group.disabled = false;
+      throw error;
+    }
+  };
+  const approve = h("button", { class: "button small primary", disabled: true, onclick: answer(true) }, "Approve");
+  const refuse = h("button", { class: "button small", onclick: answer(false) }, "Refuse");
+  const group = h(
+    "fieldset",
+    { class: "approval stack", "aria-label": data.prompt },
+    h("pre", { tabindex: 0 }, inputText(data.arguments)),
+    h("div", "row", h("span", "grow", "Run this? ", riskBadge(data.risk)), refuse, approve),
+  );
+  setTimeout(() => (approve.disabled = false), GUARD_MS);
+  return group;
+}

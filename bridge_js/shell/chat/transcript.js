@@ -1,0 +1,82 @@
+/**
+ * A thread's messages, drawn at most once a frame. It follows the end until the reader scrolls back.
+ *
+ * @import { Message, Turn } from "../../types/agent.js"
+ * @import { Thread } from "./thread.js"
+ */
+import { fill, h } from "../dom.js";
+import { iconButton } from "../icons.js";
+import { KeyedList } from "./keyed_list.js";
+import { failure, messageView } from "./message.js";
+
+const KEPT_MESSAGES = 200;
+const END_PIXELS = 40;
+
+/**
+ * @param {Thread} thread
+ * @param {AbortSignal} signal
+ */
+export function transcript(thread, signal) {
+  const earlier = h("button", { class: "button small", hidden: true, onclick: showEarlier }, "Show earlier messages");
+  const [list, tail] = [h("div", { class: "messages", role: "log", "aria-label": "Messages" }), h("div", "stack")];
+  const column = h("div", "chat-column", earlier, list, tail);
+  const toEnd = iconButton("back", "Go to the latest message", { hidden: true, onclick: followEnd });
+  const element = h("div", { class: "transcript", tabindex: 0, onscroll }, column, h("div", "to-end", toEnd));
+  const views = new KeyedList(list, (/** @type {Message} */ item, signal) => messageView(item, thread, signal), signal);
+  let isFollowing = true;
+  let isDrawDue = false;
+  let lastTop = 0;
+  let drawnTail = "";
+
+  function draw() {
+    isDrawDue = false;
+    if (isFollowing) thread.keepNewest(KEPT_MESSAGES);
+    earlier.hidden = !thread.earlierCount;
+    const visible = thread.messages.filter(({ metadata }) => metadata?.ncp_internal_visibility !== "hidden");
+    views.show(new Map(visible.map((message) => [`${message.role} ${message.id}`, message])));
+    const queued = thread.turns.filter(({ status }) => status === "queued");
+    const error = thread.error?.code === "NETWORK_ERROR" ? undefined : thread.error;
+    if (drawnTail === (drawnTail = `${queued.map(({ turnId }) => turnId)} ${error}`)) return;
+    fill(tail, queued.map(queuedRow), error && failure(error));
+  }
+
+  /** @param {Turn} turn */
+  function queuedRow({ turnId, message }) {
+    const text = message?.parts.map((part) => (part.type === "text" ? part.text : "")).join(" ");
+    const onclick = () => thread.runtime.cancelTurn({ sessionId: thread.sessionId, turnId });
+    const remove = iconButton("close", "Remove from the queue", { onclick });
+    return h("div", "queued", h("span", "badge", "Queued"), h("span", "clipped", text?.slice(0, 300)), remove);
+  }
+
+  async function showEarlier() {
+    isFollowing = false;
+    await thread.readEarlier();
+    const fromEnd = element.scrollHeight - element.scrollTop;
+    draw();
+    element.scrollTop = element.scrollHeight - fromEnd;
+  }
+
+  /** Growing text also leaves the view short of the end, so only a move upwards stops the following. */
+  function onscroll() {
+    const isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < END_PIXELS;
+    isFollowing = isAtEnd || (isFollowing && element.scrollTop >= lastTop);
+    lastTop = element.scrollTop;
+    toEnd.hidden = isFollowing;
+  }
+
+  function followEnd() {
+    isFollowing = true;
+    element.scrollTop = element.scrollHeight;
+    lastTop = element.scrollTop;
+  }
+
+  const observer = new ResizeObserver(() => isFollowing && followEnd());
+  observer.observe(column);
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+  thread.addEventListener("change", () => {
+    if (!isDrawDue) requestAnimationFrame(draw);
+    isDrawDue = true;
+  });
+  return { element, followEnd };
+}

@@ -1,0 +1,103 @@
+/**
+ * What each app has spent, and the caps on its runs.
+ *
+ * @typedef {{runs: number, inputTokens: number, outputTokens: number}} Counts
+ * @typedef {{appId: string, appTitle: string, total: Counts, lastDay: Counts, runsPerDay: number | null,
+ *   hasOwnCap: boolean}} AppUsage
+ */
+import { fill, h } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { keepFresh } from "../live.js";
+import { toast } from "../widgets.js";
+import { KeyedList } from "./keyed_list.js";
+import { OWNER } from "./thread.js";
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
+
+/** @param {Counts} counts */
+export function tokenText({ inputTokens, outputTokens }) {
+  return `${COMPACT.format(inputTokens + outputTokens)} tokens`;
+}
+
+/** @param {{appId: string, appTitle: string}} app */
+export function speakerName({ appId, appTitle }) {
+  return appId === OWNER ? "Your chats" : appTitle;
+}
+
+/** @param {AbortSignal} signal */
+export function usagePanel(signal) {
+  const defaultCap = capInput("Runs a day for each app");
+  const body = h("tbody");
+  const heads = ["App", "Last 24 hours", "All time", "Cap"].map((text) => h("th", { scope: "col" }, text));
+  const table = h("table", { hidden: true }, h("thead", {}, h("tr", {}, heads)), body);
+  const rows = new KeyedList(body, usageRow, signal);
+  const refresh = async () => {
+    /** @type {{runsPerDay: number, apps: AppUsage[]}} */
+    const { runsPerDay, apps } = await gateway.call("conversations.usage");
+    showCap(defaultCap, runsPerDay);
+    table.hidden = !apps.length;
+    rows.show(new Map(apps.map((app) => [app.appId, app])));
+  };
+  void keepFresh(["conversations", "model"], refresh, signal);
+  const text = h(
+    "div",
+    "grow",
+    h("strong", {}, "Runs a day for each app"),
+    h("span", "muted", "Stops an app that is stuck in a loop from spending your money. Your own chats have no cap."),
+  );
+  return h(
+    "section",
+    { class: "panel usage", "aria-label": "Usage and caps" },
+    h("header", {}, h("h2", {}, "Usage and caps")),
+    h("ul", "rows", h("li", {}, text, defaultCap)),
+    table,
+  );
+}
+
+/** @param {AppUsage} app */
+function usageRow(app) {
+  const cap = capInput(`Runs a day for ${app.appTitle}`, app.appId);
+  const [lastDay, total] = [h("td"), h("td")];
+  const name = h("th", { scope: "row" }, speakerName(app));
+  const update = (/** @type {AppUsage} */ latest) => {
+    const isCapped = latest.runsPerDay !== null && latest.lastDay.runs >= latest.runsPerDay;
+    fill(name, speakerName(latest), " ", isCapped && h("span", "badge warn", "At its cap"));
+    fill(lastDay, countLines(latest.lastDay));
+    fill(total, countLines(latest.total));
+    cap.placeholder = latest.hasOwnCap ? "Default" : String(latest.runsPerDay);
+    showCap(cap, latest.hasOwnCap ? latest.runsPerDay : null);
+  };
+  return { element: h("tr", {}, name, lastDay, total, h("td", "muted", app.appId === OWNER ? "None" : cap)), update };
+}
+
+/** @param {Counts} counts */
+function countLines(counts) {
+  const { runs, inputTokens, outputTokens } = counts;
+  const title = `${inputTokens.toLocaleString()} in, ${outputTokens.toLocaleString()} out`;
+  return [
+    h("div", { title }, tokenText(counts)),
+    h("div", "muted", `${runs.toLocaleString()} run${runs === 1 ? "" : "s"}`),
+  ];
+}
+
+/**
+ * @param {string} label
+ * @param {string} [appId] An app's cap may be left empty, which means the default.
+ */
+function capInput(label, appId) {
+  const onchange = async () => {
+    if (!input.reportValidity()) return;
+    await gateway.call("conversations.setCap", { appId, runsPerDay: input.value ? input.valueAsNumber : null });
+    toast("The cap was saved.");
+  };
+  const input = h("input", { type: "number", min: 0, max: 1e9, required: !appId, "aria-label": label, onchange });
+  return input;
+}
+
+/**
+ * @param {HTMLInputElement} input
+ * @param {number | null} cap
+ */
+function showCap(input, cap) {
+  if (document.activeElement !== input) input.value = String(cap ?? "");
+}

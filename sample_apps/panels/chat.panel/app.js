@@ -1,0 +1,141 @@
+/**
+ * The host keeps the conversations, so this page only draws them: it reads a session's messages whenever the session
+ * changes, and in between adds each streamed word to the reply.
+ *
+ * @import { AppEvent, Part } from "../../../bridge_js/nextclaw.js"
+ */
+import { Bubble, create } from "./bubble.js";
+
+const { client } = nextclaw;
+const byId = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+const [input, chats, log, picker] = ["text", "chats", "log", "picker"].map(byId);
+
+/** Empty for a chat that has no message yet. */
+let sessionId = localStorage.getItem("session") ?? "";
+/** @type {Map<string, Bubble>} */
+let bubbles = new Map();
+/** @type {string | null} Where the page before the first bubble ends. */
+let cursor = null;
+/** @type {File[]} */
+let files = [];
+
+/** @param {() => Promise<unknown>} step */
+async function attempt(step) {
+  try {
+    await step();
+  } catch (error) {
+    byId("problem").textContent = /** @type {Error} */ (error).message;
+  }
+}
+
+/** @param {string} id */
+function switchTo(id) {
+  localStorage.setItem("session", (sessionId = id));
+  bubbles = new Map();
+  log.replaceChildren();
+  byId("earlier").hidden = byId("stop").hidden = true;
+  return refresh();
+}
+
+async function refresh() {
+  const wanted = sessionId;
+  const { sessions } = await client.sessions.list({ limit: 200 });
+  if (wanted !== sessionId) return;
+  const options = sessions.map((session) => new Option(session.metadata.label ?? "Untitled", session.sessionId));
+  chats.replaceChildren(...(sessionId ? [] : [new Option("New chat", "")]), ...options);
+  chats.value = sessionId;
+  if (chats.value !== sessionId) await switchTo("");
+  else if (sessionId) await readMessages();
+}
+
+/** @param {string | null} [before] */
+async function readMessages(before) {
+  const page = await client.sessions.listMessages(sessionId, { cursor: before });
+  if (page.sessionId !== sessionId) return;
+  const read = new Map(
+    page.messages.map((message) => {
+      const known = bubbles.get(message.id);
+      return [message.id, known?.isFinished ? known : new Bubble(message)];
+    }),
+  );
+  const isContinued = bubbles.has(page.messages[0]?.id);
+  if (before || !isContinued) {
+    cursor = page.pageInfo.startCursor;
+    byId("earlier").hidden = !page.pageInfo.hasPreviousPage;
+  }
+  const kept = isContinued ? [...bubbles].filter(([id, { isFinished }]) => isFinished && !read.has(id)) : [];
+  bubbles = new Map(before ? [...read, ...bubbles] : [...kept, ...read]);
+  log.replaceChildren(...[...bubbles.values()].map(({ element }) => element));
+  byId("stop").hidden = page.status !== "running";
+}
+
+/** @param {AppEvent} event */
+function hear(event) {
+  if (event.type === "ncp.event" && event.payload.type === "message.text-delta") {
+    const { messageId, delta } = event.payload.payload;
+    bubbles.get(messageId)?.add(delta);
+  } else if (["connection.open", "session.updated", "session.summary.delete"].includes(event.type)) {
+    void attempt(refresh);
+  }
+}
+
+async function send() {
+  const [text, sent] = [input.value, files];
+  const { assets } = sent.length ? await client.assets.upload(sent) : { assets: [] };
+  /** @type {Part[]} */
+  const content = assets.map(({ name, mimeType, assetUri, url }) => ({ type: "file", name, mimeType, assetUri, url }));
+  if (text.trim()) content.push({ type: "text", text: text.trim() });
+  const handle = await client.agentRuns.send({ content, ...(sessionId && { sessionId }) });
+  if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+  attach([]);
+  byId("scroller").scrollTop = 0;
+  if (!sessionId) await switchTo(handle.sessionId);
+}
+
+/** @param {File[]} chosen */
+function attach(chosen) {
+  files = chosen;
+  const chip = (/** @type {File} */ file) => {
+    const onclick = () => attach(files.filter((other) => other !== file));
+    return create("button", {
+      type: "button",
+      textContent: `${file.name} ×`,
+      ariaLabel: `Remove ${file.name}`,
+      onclick,
+    });
+  };
+  byId("attached").replaceChildren(...files.map(chip));
+}
+
+document.forms[0].onsubmit = async (event) => {
+  event.preventDefault();
+  if (!input.value.trim() && !files.length) return;
+  byId("problem").textContent = "";
+  byId("send").disabled = true;
+  await attempt(send);
+  byId("send").disabled = false;
+};
+input.onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  byId("send").click();
+};
+picker.onchange = () => {
+  attach([...files, ...(picker.files ?? [])]);
+  picker.value = "";
+};
+chats.onchange = () => attempt(() => switchTo(chats.value));
+byId("attach").onclick = () => picker.click();
+byId("stop").onclick = () => attempt(() => client.agentRuns.abort({ sessionId }));
+byId("earlier").onclick = () => attempt(() => readMessages(cursor));
+byId("new").onclick = () => attempt(() => switchTo("")).then(() => input.focus());
+
+const followTheme = () => (document.documentElement.style.colorScheme = nextclaw.theme);
+addEventListener("nextclaw:change", followTheme);
+followTheme();
+
+if (client) client.events.subscribe(hear);
+else {
+  byId("problem").textContent = "Open Chat in a tab of its own once, to allow it to use the agent.";
+  for (const id of ["text", "send", "attach", "new", "chats"]) byId(id).disabled = true;
+}

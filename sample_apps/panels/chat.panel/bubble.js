@@ -1,0 +1,46 @@
+/** @import { FilePart, Message } from "../../../bridge_js/nextclaw.js" */
+
+/**
+ * @param {string} name
+ * @param {object} properties
+ */
+export function create(name, properties) {
+  return Object.assign(document.createElement(name), properties);
+}
+
+/** One message on the page. */
+export class Bubble {
+  element = create("article", {});
+  #words = create("div", {});
+  #text = "";
+  #isDrawDue = false;
+
+  /** @param {Message} message */
+  constructor({ role, status, parts, metadata }) {
+    this.isFinished = status !== "streaming";
+    const note = metadata?.error?.message ?? (metadata?.outcome === "canceled" ? "Stopped" : "");
+    const files = parts.flatMap((part) => (part.type === "file" ? [attachment(part)] : []));
+    Object.assign(this.element, { className: `${role} ${status}`, ariaBusy: String(!this.isFinished) });
+    this.element.append(...files, this.#words, create("small", { textContent: note }));
+    this.#text = parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
+    if (role === "user") this.#words.textContent = this.#text;
+    else void nextclaw.showMarkdown(this.#words, this.#text);
+  }
+
+  /** @param {string} delta Words come faster than frames do. */
+  add(delta) {
+    this.#text += delta;
+    if (this.#isDrawDue) return;
+    this.#isDrawDue = true;
+    requestAnimationFrame(() => {
+      this.#isDrawDue = false;
+      void nextclaw.showMarkdown(this.#words, this.#text);
+    });
+  }
+}
+
+/** @param {FilePart} part */
+function attachment({ name, mimeType, url }) {
+  if (mimeType?.startsWith("image/")) return create("img", { src: url, alt: name });
+  return create("a", { href: url, download: name, textContent: name, className: "file" });
+}

@@ -1,0 +1,156 @@
+/**
+ * An entry is stored before the model sees it, so a model that fails costs nothing but its comment.
+ *
+ * @typedef {{mood: string, themes: string[], reflection: string}} Reading
+ * @typedef {{at: number, text: string, reading?: Reading}} Entry
+ */
+
+const PREFIX = "entry.v1:";
+const TREND_ENTRIES = 30;
+/** @type {Record<string, {face: string, level: number}>} */
+const MOODS = {
+  happy: { face: "😄", level: 5 },
+  calm: { face: "😌", level: 4 },
+  tired: { face: "🥱", level: 2 },
+  anxious: { face: "😟", level: 2 },
+  angry: { face: "😠", level: 1 },
+  sad: { face: "😢", level: 1 },
+  mixed: { face: "😐", level: 3 },
+};
+// Every string and list has a bound, or a small model rambles.
+const SCHEMA = {
+  type: "object",
+  required: ["mood", "themes", "reflection"],
+  additionalProperties: false,
+  properties: {
+    mood: { type: "string", enum: Object.keys(MOODS) },
+    themes: { type: "array", maxItems: 3, items: { type: "string", maxLength: 24 } },
+    reflection: { type: "string", maxLength: 240 },
+  },
+};
+const TASK =
+  "Read this journal entry. Give the writer's mood, up to three themes of a word or two, " +
+  "and one short, kind sentence to the writer.";
+
+const byId = (/** @type {string} */ id) => /** @type {HTMLTextAreaElement} */ (document.getElementById(id));
+const input = byId("text");
+/** @type {Set<Entry>} Oldest first. */
+const entries = new Set();
+
+/** @param {Entry} entry */
+function store(entry) {
+  return nextclaw.storage.set(PREFIX + entry.at, entry);
+}
+
+/** @param {number} at */
+function timeText(at) {
+  return new Date(at).toLocaleString(nextclaw.locale, { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** @param {any} error */
+function causeOf({ code, message }) {
+  if (code === "PROVIDER_NOT_READY") return "Your entry is saved. For a reflection, choose a model in the settings.";
+  if (code === "AUTHORIZATION_REJECTED") return "Your entry is saved, and was not sent to the model.";
+  return code === "ABORTED" ? "" : message;
+}
+
+/**
+ * Adds an entry's card to the page.
+ * @param {Entry} entry
+ */
+function addCard(entry) {
+  const template = /** @type {HTMLTemplateElement} */ (document.getElementById("entry"));
+  const card = /** @type {HTMLElement} */ (template.content.children[0].cloneNode(true));
+  const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (card.querySelector(selector));
+  /** @type {AbortController | undefined} */
+  let asking;
+
+  /** @param {import("../../../bridge_js/nextclaw.js").DeepPartial<Reading>} [reading] */
+  function draw({ mood = "", themes = [], reflection = "" } = entry.reading ?? {}) {
+    part(".mood").textContent = MOODS[mood] ? `${MOODS[mood].face} ${mood}` : asking ? "Reading…" : "";
+    part(".reflection").textContent = reflection;
+    const chip = (theme = "") => Object.assign(document.createElement("li"), { textContent: theme });
+    part(".themes").replaceChildren(...[...new Set(themes)].filter(Boolean).map(chip));
+    part(".reflect").textContent = asking ? "Stop" : "Reflect";
+    part("footer").hidden = Boolean(entry.reading) && !part(".problem").textContent;
+    card.ariaBusy = String(Boolean(asking));
+  }
+
+  async function reflect() {
+    asking = new AbortController();
+    part(".problem").textContent = "";
+    draw();
+    try {
+      const request = { peerId: "journal", prompt: `${TASK}\n\n${entry.text}`, schema: SCHEMA, timeoutMs: 120_000 };
+      entry.reading = await nextclaw.agent.generateObject(request, { signal: asking.signal, onPartial: draw });
+      await store(entry);
+    } catch (error) {
+      part(".problem").textContent = causeOf(error);
+    }
+    asking = undefined;
+    draw();
+    drawTrend();
+  }
+
+  part(".reflect").onclick = () => (asking ? asking.abort() : reflect());
+  part(".delete").onclick = async () => {
+    if (!confirm("Delete this entry?")) return;
+    asking?.abort();
+    await nextclaw.storage.delete(PREFIX + entry.at);
+    entries.delete(entry);
+    card.remove();
+    drawTrend();
+  };
+  part("time").textContent = timeText(entry.at);
+  part(".text").textContent = entry.text;
+  draw();
+  entries.add(entry);
+  byId("entries").prepend(card);
+  return { reflect };
+}
+
+function drawTrend() {
+  const bars = [...entries].slice(-TREND_ENTRIES).flatMap(({ at, reading }) => {
+    if (!reading) return [];
+    const bar = Object.assign(document.createElement("li"), { title: `${timeText(at)}: ${reading.mood}` });
+    bar.style.setProperty("--level", String(MOODS[reading.mood].level));
+    return [bar];
+  });
+  byId("trend").hidden = bars.length < 2;
+  byId("trend").lastElementChild?.replaceChildren(...bars);
+}
+
+document.forms[0].onsubmit = async (event) => {
+  event.preventDefault();
+  const entry = { at: Date.now(), text: input.value.trim() };
+  if (!entry.text || input.readOnly) return;
+  input.readOnly = true;
+  try {
+    await store(entry);
+    input.value = byId("problem").textContent = "";
+    localStorage.removeItem("draft");
+    void addCard(entry).reflect();
+  } catch (error) {
+    byId("problem").textContent = causeOf(error);
+  }
+  input.readOnly = false;
+};
+input.oninput = () => localStorage.setItem("draft", input.value);
+input.onkeydown = ({ key, ctrlKey, metaKey }) => {
+  if (key === "Enter" && (ctrlKey || metaKey)) byId("save").click();
+};
+
+const followTheme = () => (document.documentElement.style.colorScheme = nextclaw.theme);
+addEventListener("nextclaw:change", followTheme);
+followTheme();
+
+input.value ||= localStorage.getItem("draft") ?? "";
+const keys = (await nextclaw.storage.keys()).filter((key) => key.startsWith(PREFIX)).sort();
+// An app may have only so many calls in flight.
+while (keys.length) {
+  for (const entry of await Promise.all(keys.splice(0, 100).map(nextclaw.storage.get)))
+    addCard(/** @type {Entry} */ (entry));
+}
+drawTrend();
+
+export {};

@@ -1,0 +1,1 @@
+from support.scripted import model  # noqa: F401

@@ -1,0 +1,73 @@
+from playwright.sync_api import expect
+
+from panelhost.testing import until
+
+READING = {"mood": "calm", "themes": ["walk", "<i>rain</i>"], "reflection": "A slow walk can reset a whole day."}
+
+
+def write_entry(app, text):
+    app.frame.get_by_label("Entry").fill(text)
+    app.ui.get_by_label("Entry").press("Control+Enter")
+
+
+def test_the_journal_draws_a_reading_as_it_streams_and_keeps_it(host, model):
+    reply = model.say(READING).hold(after=8)
+    app = host.open("mood-journal")
+    write_entry(app, "Walked in the rain.")
+    entry = app.ui.get_by_role("article")
+    expect(entry.locator(".reflection")).to_have_text("A slow")
+    reply.release()
+    expect(entry).to_have_attribute("aria-busy", "false")
+    assert "Walked in the rain." in str(model.requests[0]["messages"])
+
+    app.page.reload()
+    expect(entry.get_by_role("listitem")).to_have_text(READING["themes"])
+    expect(entry).to_contain_text("😌 calm")
+    app.page.on("dialog", lambda dialog: dialog.accept())
+    entry.get_by_role("button", name="Delete").press("Enter")
+    expect(entry).to_have_count(0)
+    assert app.run("return nextclaw.storage.keys()") == []
+
+
+def test_an_entry_is_kept_when_there_is_no_model(host):
+    app = host.open("mood-journal")
+    write_entry(app, "A long day.")
+    expect(app.ui.get_by_role("article")).to_contain_text("choose a model in the settings")
+    app.page.reload()
+    expect(app.ui.get_by_role("article")).to_contain_text("A long day.")
+    expect(app.ui.get_by_role("button", name="Reflect")).to_be_visible()
+
+
+def test_chat_streams_resumes_after_a_reload_stops_and_takes_an_attachment(host, model):
+    app = host.open("chat")
+    message, replies = app.ui.get_by_label("Message"), app.ui.locator(".assistant")
+    first = model.say("**One** two three four").hold(after=2)
+    app.frame.set_input_files("#picker", {"name": "list.txt", "mimeType": "text/plain", "buffer": b"buy oats"})
+    message.fill("What is on it?")
+    message.press("Enter")
+    expect(replies).to_have_text("One two")
+    assert "buy oats" in str(model.requests[0]["messages"])
+
+    app.page.reload()
+    expect(replies).to_have_text("One two")
+    expect(app.ui.get_by_role("link", name="list.txt")).to_be_visible()
+    first.release()
+    expect(replies).to_have_text("One two three four")
+    expect(replies.locator("strong")).to_have_text("One")
+
+    second = model.say("never ending").hold(after=1)
+    message.fill("Go on")
+    message.press("Enter")
+    expect(replies.last).to_have_text("never")
+    app.ui.get_by_role("button", name="Stop").press("Enter")
+    expect(replies.last).to_contain_text("Stopped")
+    until(second.abandoned.is_set, "the request to be dropped")
+
+    app.ui.get_by_role("button", name="New chat").press("Enter")
+    expect(replies).to_have_count(0)
+    model.fail(401)
+    message.fill("Again")
+    message.press("Enter")
+    expect(replies).to_contain_text("did not accept the API key")
+    app.ui.get_by_label("Chat", exact=True).select_option(label="What is on it?")
+    expect(replies).to_have_count(2)
