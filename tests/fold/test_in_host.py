@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from fold.support import LIBRARY, SHELF, failure, ids, library
 from panelhost.errors import HostError
+from panelhost.testing.model import ScriptedModel
 from panelhost.testing.waiting import until
 
 LISTEN = """
@@ -60,6 +61,26 @@ def test_a_role_narrows_actions_and_fields(host):
     assert [action["name"] for action in details(host)["actions"]] == ["lend", "several", "listBooks"]
     assert invoke(host, "listBooks", limit=1)["rows"] == [{"id": "emma", "title": "Emma"}]
     assert "METHOD_NOT_FOUND" in failure(lambda: host.call("fold.inspect", {"serviceId": "shelf"}, app="desk"))
+
+
+def test_the_agent_has_intents_as_tools_and_reads_a_refusal(host):
+    install(host)
+    host.panel("desk", actions=["shelf.listBooks", "shelf.addBook"], capabilities=["agent:send"])
+    with ScriptedModel() as model:
+        host.env |= model.env
+        for deposit in (-1, 1):
+            model.call("addBook", {"id": "nana", "title": "Nana", "deposit": deposit})
+        model.say("Added.")
+        app = host.open("desk")
+        app.run("await nextclaw.agent.send({peerId: 'p', content: [{type: 'text', text: 'Add it.'}]})")
+        for _ in range(2):
+            assert "Nana" in app.answer("Allow")
+        until(lambda: len(model.requests) == 3, "the run to end")
+    tools = {tool["function"]["name"]: tool["function"] for tool in model.requests[0]["tools"]}
+    assert tools["shelf_addBook"]["parameters"]["properties"]["deposit"] == {"type": "number"}
+    assert "deposit >= 0" in tools["shelf_addBook"]["description"]
+    assert "fails deposit >= 0" in model.requests[1]["messages"][-1]["content"]
+    assert books(host) == ["emma", "kim", "nana"]
 
 
 def test_subscribers_hear_only_of_what_they_may_read_until_they_close(host):
@@ -182,3 +203,11 @@ def test_the_shell_shows_tables_at_any_time_and_who_did_what(host):
     expect(rows.locator("tbody tr")).to_have_count(1)
     page.get_by_role("button", name="Loan 0").click()
     expect(rows).to_have_text("No row matches.")
+
+
+def test_check_names_the_path_at_fault_and_starts_nothing(host):
+    install(host, library(invariants=[{"kind": "expression", "entity": "Book", "expression": "deposti > 0"}]))
+    result = host.command("check")
+    assert result.returncode == 1
+    assert "invariants[0].expression" in result.stdout
+    assert not list(host.workspace.rglob("*.fold.db"))

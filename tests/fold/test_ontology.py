@@ -84,6 +84,7 @@ REMOVE = {"alpha": "remove", "target": "Book"}
         ({**REMOVE, "lifecycle": {"requiresApproval": "yes"}}, "lifecycle.requiresApproval"),
         ({**REMOVE, "conditions": ["deposit = 0"]}, "conditions[0]"),
         ({**REMOVE, "invariants": [COUNT]}, "invariants"),
+        ({**REMOVE, "parameters": {"deposit": {"default": "0"}}}, "parameters.deposit.default"),
         ({**REMOVE, "where": {"deposit": 0}}, "where"),
         ({"alpha": "batch", "intents": ["listBooks"]}, "intents[0]"),
         ({"alpha": "remove", "target": "ApprovalRequest"}, "target"),
@@ -139,10 +140,16 @@ def test_check_prints_faults_and_warnings(tmp_path):
         command = [*PANELHOST, "fold", "check", save(tmp_path / "o.json", document), *options]
         return subprocess.run(command, capture_output=True, text=True)
 
-    result = check(library(rules=[{}]), "--seed", save(tmp_path / "s.json", [effect("add", "Book", "a", deposit=-1)]))
+    result = check(
+        library(rules=[{}]),
+        "--seed",
+        save(tmp_path / "s.json", [effect("add", "Book", "a", deposit=-1, title=1, titel="x")]),
+    )
     assert (result.returncode, result.stdout) == (0, "library is sound: entities 3, intents 8, invariants 4.\n")
     assert "o.json (rules): " in result.stderr
     assert 's.json: It breaks "deposit-ok"' in result.stderr
+    assert "s.json (Book.a.title): It does not fit" in result.stderr
+    assert 's.json (Book.a.titel): Book has no field "titel".' in result.stderr
     result = check(library(invariants=[expression("a ===")]))
     assert result.returncode == 1
     assert result.stderr.startswith("Error: o.json (invariants[0].expression): ")
@@ -167,9 +174,13 @@ def test_reading_an_ontology_imports_nothing_heavy():
 
 def test_what_is_not_acted_on_is_a_warning():
     document = {
-        "entities": {"Note": {"fields": {"stars": "numbr"}, "ownerField": "id"}},
+        "entities": {"Note": {"fields": {"stars": "numbr", "state": {"options": ["new", "old"]}}, "ownerField": "id"}},
         "intents": {"add": {"alpha": "add", "target": "products", "guard": "x"}},
         "rules": [{}],
+        "invariants": [
+            {"kind": "cardinality", "entity": "Note", "where": {"state": "New"}, "max": 1},
+            {"kind": "transition", "entity": "Note", "field": "state", "transitions": [["new", "olde"]]},
+        ],
     }
     assert [warning.where for warning in load_ontology(document).warnings] == [
         "rules",
@@ -177,6 +188,8 @@ def test_what_is_not_acted_on_is_a_warning():
         "entities.Note.fields.stars",
         "intents.add.guard",
         "intents.add.target",
+        "invariants[0].where.state",
+        "invariants[1].transitions[0][1]",
     ]
 
 

@@ -1,10 +1,12 @@
 """Kinds of record, and the names by which the rest of an ontology points at them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from panelhost.diagnostics import closest
 from panelhost.fold.reader import Node, suggestion
+from panelhost.foreign_schema import ForeignSchema
 from panelhost.wire import JsonObject
 
 TEXT_TYPES = ["text", "string", "textarea", "markdown", "id", "entityRef", "email", "url", "tel", "date", "datetime"]
@@ -40,6 +42,15 @@ class Field:
             schema["description"] = self.description
         return schema
 
+    def misfit(self, value: Any) -> str | None:
+        """Why no call could give the field this value."""
+        problems = [] if value is None else self._validator.problems(value)
+        return f"{problems[0].removeprefix('the value: ')}." if problems else None
+
+    @cached_property
+    def _validator(self) -> ForeignSchema:
+        return ForeignSchema(self.schema())
+
 
 @dataclass(frozen=True)
 class Entity:
@@ -69,13 +80,16 @@ def read_field(node: Node, inherited: Field | None = None) -> Field:
         return Field(node.value, False, inherited.options, inherited.default, inherited.description)
     node.refuse_slips("type", "required", "options", "default", "optional")
     options = [option["value"] if isinstance(option.value, dict) else option for option in node["options"].items()]
-    return Field(
+    field = Field(
         type=node["type"].text(inherited.type),
         is_required=node["required"].flag(),
         options=tuple(option.value for option in options) or inherited.options,
         default=node.mapping().get("default", inherited.default),
         description=node["description"].text(inherited.description),
     )
+    if problem := field.default is not None and field.misfit(field.default):
+        raise node["default"].fault(problem, "Give a default that fits the type and the options.")
+    return field
 
 
 def named_fields(node: Node) -> dict[str, Node]:
@@ -116,4 +130,11 @@ def read_where(node: Node, entity: Entity) -> JsonObject:
         find_field(member, entity, name)
         if isinstance(member.value, dict | list):
             raise member.fault("Only equality with a plain value can be tested.", "Give text, a number or a boolean.")
+        doubt_value(member, entity, name)
     return node.mapping()
+
+
+def doubt_value(node: Node, entity: Entity, name: str) -> None:
+    """Only a warning, since rows from before an edit of the ontology may hold such a value."""
+    if problem := entity.fields[name].misfit(node.value):
+        node.warn(f"It does not fit {entity.name}.{name}: {problem}", "Correct the value, or the field.")

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import combinations
 
 from panelhost.fold import rules
-from panelhost.fold.entities import Entity, find_entity, find_field, read_where
+from panelhost.fold.entities import Entity, doubt_value, find_entity, find_field, read_where
 from panelhost.fold.expressions import Expression
 from panelhost.fold.reader import Node
 from panelhost.fold.roles import Role
@@ -106,6 +106,8 @@ class InvariantReader:
                     raise item.fault("A state is a plain value.", "Pairs belong in transitions.")
             states = [strict(item.value) for item in items]
             pairs = set(combinations(states, 2))
+        for state in (state for item in items for state in item.one_or_more()):
+            doubt_value(state, entity, field)
         steps = None if given == ["allowed"] else pairs
         return partial(rules.Transition, entity, read_where(node["where"], entity), field, set(states), steps)
 
@@ -142,6 +144,7 @@ class InvariantReader:
                 raise member.fault(message, f'Rows of {source.name} are chosen only by "$target.<field>".')
             else:
                 where[find_field(member, entity, name)] = member.value
+                doubt_value(member, entity, name)
         tolerance = rules.exact(node["tolerance"].amount(0))
         return partial(rules.Aggregate, entity, where, field, source, None if is_count else summed, links, tolerance)
 

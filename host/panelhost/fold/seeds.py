@@ -10,16 +10,17 @@ from typing import Any
 from panelhost import wire
 from panelhost.diagnostics import Diagnostic, read_json
 from panelhost.errors import HostError
-from panelhost.fold.effects import Refusal, as_stored, normalize, perform, steps
-from panelhost.fold.entities import find_entity
+from panelhost.fold.effects import IRREVERSIBLE, Refusal, as_stored, normalize, perform, steps
+from panelhost.fold.entities import doubt_value, find_entity
 from panelhost.fold.history import parse_time
-from panelhost.fold.judge import REPORTED_VIOLATIONS, Judge
+from panelhost.fold.judge import Judge
 from panelhost.fold.ontology import Ontology
-from panelhost.fold.reader import Node
+from panelhost.fold.reader import Node, suggestion
 from panelhost.fold.world import Draft, World
 from panelhost.limits import MESSAGE_BYTES
 from panelhost.wire import JsonObject
 
+MAX_WARNINGS = 20
 SEED = "/seed"  # as an actor; no app can have this name
 
 SeedSource = Path | str | list[JsonObject] | tuple[JsonObject, ...] | JsonObject
@@ -58,9 +59,16 @@ def seed_warnings(seed: list[JsonObject], file: Path, ontology: Ontology) -> lis
     on_rows = [item for item in ontology.invariants if item.kind != "role-capability"]
     write = {"viewer": {"id": SEED, "role": None}, "context": {}, "params": {}}
     root = Node(None, file, "seed")
-    for found in Judge(replace(ontology, invariants=on_rows), world).violations(draft, write)[:REPORTED_VIOLATIONS]:
+    for found in Judge(replace(ontology, invariants=on_rows), world).violations(draft, write):
         root.warn(f'It breaks "{found["name"]}": {found["message"].rstrip(".")}.', "Change the seed or the invariant.")
-    return root.findings
+    for entity in ontology.entities.values():
+        for row_id, row in draft.rows(entity.collection):
+            for name, cell in Node(row, file, "seed", (entity.name, row_id), root.findings).members().items():
+                if name in entity.fields:
+                    doubt_value(cell, entity, name)
+                elif name not in ("schemaVersion", IRREVERSIBLE):
+                    cell.warn(f'{entity.name} has no field "{name}".', suggestion(name, entity.fields))
+    return root.findings[:MAX_WARNINGS]
 
 
 def _effects(root: Node, ontology: Ontology) -> Iterator[tuple[Node, JsonObject]]:
