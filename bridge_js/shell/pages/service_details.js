@@ -11,7 +11,9 @@ import { gateway } from "../gateway.js";
 import { icon } from "../icons.js";
 import { keepFresh } from "../live.js";
 import { appPath } from "../router.js";
-import { diagnosticList, emptyState, riskBadge, showLog } from "../widgets.js";
+import { diagnosticList, emptyState, showLog } from "../widgets.js";
+import { accessRows, finishSignIn, removeButton } from "./service_access.js";
+import { actionList } from "./service_actions.js";
 
 /** @param {string} status */
 export function statusBadge(status) {
@@ -21,19 +23,35 @@ export function statusBadge(status) {
 
 /**
  * @param {HTMLElement} element
- * @param {string} serviceId
+ * @param {string[]} segments
  * @param {AbortSignal} signal
  */
-export function mountService(element, serviceId, signal) {
+export function mountService(element, [serviceId, step], signal) {
   const back = h("a", { class: "back", href: "/services" }, icon("back"), "Services");
   const header = h("header");
   const summary = h("div", "stack loose");
   const records = h("div", { hidden: true });
-  const actions = h("div");
+  const outcome = h("div");
+  const access = h("div");
+  const actions = actionList(signal);
+  const unknown = h("p", "unknown muted", "Its tools are not known yet. Start it to list them.");
+  const actionsPanel = panel("Actions", actions.element, unknown);
   const log = h("pre", { class: "log", tabindex: 0, "aria-label": "Log" });
   const logPanel = panel("Log", log);
-  const body = h("div", "stack loose", summary, records, actions, logPanel);
+  const body = h("div", "stack loose", outcome, summary, access, records, actionsPanel, logPanel);
   let drawn = "";
+  let drawnAccess = "";
+  if (step === "signed-in") void finishSignIn(serviceId, outcome);
+
+  const refreshAccess = async (/** @type {Details} */ service) => {
+    const hasAccess = service.kind === "configured" && !service.isBroken && service.status !== "stopped";
+    const state = hasAccess ? await gateway.call("servers.access", { serviceId }) : null;
+    const facts = JSON.stringify([state, service.launch]);
+    if (facts === drawnAccess) return;
+    drawnAccess = facts;
+    const rows = state ? accessRows(service, state) : [];
+    fill(access, rows.length > 0 && panel("Access", h("ul", "rows", rows)));
+  };
 
   const refresh = async () => {
     /** @type {Details | null} */
@@ -43,17 +61,21 @@ export function mountService(element, serviceId, signal) {
     if (!service) return fill(element, back, emptyState("search", "No such service"));
     if (!body.isConnected) fill(element, back, header, body);
     showLog(log, service.log);
-    const facts = JSON.stringify({ ...service, log: "" });
-    if (facts === drawn) return;
+    const viewIds = await gateway.call("views.list");
+    const facts = JSON.stringify({ ...service, log: "", viewIds });
+    if (facts === drawn) return refreshAccess(service);
     drawn = facts;
     fill(header, h("div", "row grow", h("h1", {}, service.title), statusBadge(service.status)), controls(service));
     fill(summary, overview(service));
-    fill(actions, service.actions.length > 0 && panel("Actions", h("ul", "rows", service.actions.map(actionRow))));
+    actions.draw(service, viewIds);
+    unknown.hidden = service.actions.length > 0 || service.status === "running" || service.isBroken;
+    actionsPanel.hidden = !service.actions.length && unknown.hidden;
     logPanel.hidden = service.kind === "fold" || service.isBroken;
     if (service.kind === "fold" && !service.isBroken && records.hidden) {
       records.hidden = false;
       await (await import("./fold_records.js")).mountRecords(records, serviceId, signal);
     }
+    await refreshAccess(service);
   };
   return keepFresh(["services", "catalog"], refresh, signal);
 }
@@ -67,8 +89,10 @@ function panel(title, ...children) {
 }
 
 /** @param {Details} service */
-function controls({ id: serviceId, status, launch, isBroken }) {
-  if (isBroken || status === "stopped") return null;
+function controls(service) {
+  const { id: serviceId, kind, status, launch, isBroken, title } = service;
+  const remove = kind === "configured" && title !== "mcp.json" && removeButton(service);
+  if (isBroken || status === "stopped") return remove;
   const isUp = status === "running" || status === "starting";
   // A failure to start shows on the page itself.
   const restart = () =>
@@ -79,6 +103,7 @@ function controls({ id: serviceId, status, launch, isBroken }) {
   return h(
     "div",
     "row",
+    remove,
     isUp && h("button", { class: "button", "data-key": "stop", onclick: stop }, "Stop"),
     h("button", { class: "button", "data-key": "start", onclick: restart }, isUp ? "Restart" : "Start"),
   );
@@ -96,15 +121,4 @@ function overview({ description, diagnostics, lastError, launch, usedBy }) {
     lastError && h("div", "callout bad", h("strong", {}, "The service failed"), h("span", "lines", lastError)),
     launch.length > 0 && panel("What it runs", h("pre", {}, launch.map(unmasked).join("\n"))),
   ];
-}
-
-/** @param {Action} action */
-function actionRow({ id, title, description, risk, runtimeState }) {
-  const mismatch = {
-    missing: "Declared, but the running service does not offer it.",
-    undeclared: "Offered, but not declared in service-app.json, so no app can call it.",
-  }[runtimeState ?? ""];
-  const facts = h("span", "muted", h("code", {}, id), description && ` · ${description}`);
-  const text = h("div", "grow", h("strong", {}, title), facts, mismatch && h("span", "warn-text", mismatch));
-  return h("li", {}, text, riskBadge(risk));
 }

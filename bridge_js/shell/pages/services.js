@@ -5,9 +5,10 @@
  */
 import { fill, h } from "../dom.js";
 import { gateway } from "../gateway.js";
-import { appIcon } from "../icons.js";
+import { appIcon, icon } from "../icons.js";
 import { keepFresh } from "../live.js";
 import { emptyState } from "../widgets.js";
+import { addServer } from "./add_server.js";
 import { mountService, statusBadge } from "./service_details.js";
 
 /**
@@ -15,17 +16,18 @@ import { mountService, statusBadge } from "./service_details.js";
  * @param {string[]} segments
  * @param {AbortSignal} signal
  */
-export function mount(element, [serviceId], signal) {
-  if (serviceId) return mountService(element, serviceId, signal);
+export function mount(element, segments, signal) {
+  if (segments.length) return mountService(element, segments, signal);
   const list = h("div");
-  fill(element, h("header", {}, h("h1", {}, "Services")), list);
+  const add = h("button", { class: "button primary", onclick: addServer }, icon("plus"), "Add server");
+  fill(element, h("header", {}, h("h1", {}, "Services"), add), list);
   const refresh = async () => {
     /** @type {Service[]} */
     const services = await gateway.call("services.list", { locale: navigator.language });
     const how = h(
       "p",
       {},
-      "A service gives apps their tools. Add one as a folder in ",
+      "A service gives apps their tools. Add any MCP server from its JSON, or put a folder in ",
       h("code", {}, "service-apps/"),
       ".",
     );
@@ -41,7 +43,8 @@ export function mount(element, [serviceId], signal) {
 function row(service) {
   const [fault] = service.isBroken ? service.diagnostics : [];
   const problem = fault ? `${fault.file}: ${fault.message} ${fault.fixHint}` : service.lastError.split("\n")[0];
-  const count = service.actionCount === 1 ? "1 action" : `${service.actionCount} actions`;
+  const isUnseen = service.kind === "configured" && !service.actionCount && !service.startedAt;
+  const count = isUnseen ? "Not run yet" : service.actionCount === 1 ? "1 action" : `${service.actionCount} actions`;
   const text = h(
     "div",
     "grow",

@@ -1,6 +1,166 @@
 /**
- * Speaks the MCP Apps protocol with a frame's page.
- * @param {import("../app_frame.js").AppFrame} _frame
- * @param {AbortSignal} _signal Aborts when that page is replaced or closed.
+ * Speaks the MCP Apps protocol with a frame's page: the handshake, the host's context, and the teardown.
+ *
+ * @import { AppFrame } from "../app_frame.js"
+ * @typedef {{tool: Record<string, any>, wishes: Record<string, any>, launch: string[] | null, needsInput: boolean,
+ *   hostVersion: string}} OpenedView `launch` is there when the owner has just agreed to run the tool.
  */
-export function drive(_frame, _signal) {}
+import { appearance, appearanceEvents } from "../appearance.js";
+import { h, useStyles } from "../dom.js";
+import { ViewChannel } from "./channel.js";
+import { Display } from "./display.js";
+import { ownerRequests } from "./owner_requests.js";
+import { connect, serverRequests, stateKey, VIEW_STATE_BYTES } from "./server_requests.js";
+import { callForTab } from "./tab.js";
+import { styleVariables } from "./theme.js";
+
+const PROTOCOL_VERSION = "2026-01-26";
+const HANDSHAKE_MS = 10_000;
+const TEARDOWN_MS = 2000;
+
+await useStyles("views");
+
+/**
+ * @param {AppFrame} frame
+ * @param {AbortSignal} replacing Aborts when the page is about to be replaced.
+ */
+export function drive(frame, replacing) {
+  // This outlasts `replacing`, since a view may still save while it is torn down.
+  const driving = new AbortController();
+  const signal = AbortSignal.any([driving.signal, frame.signal]);
+  /** @type {OpenedView} */
+  const view = frame.app?.view;
+  const call = frame.options.context?.call ?? callForTab(frame, view);
+  const display = new Display(frame, view.wishes, signal);
+  const rpc = connect(frame, signal);
+  /** @type {AbortController | null} From the end of a handshake until the page starts another. */
+  let ready = null;
+  /** @type {Record<string, unknown> | null} */
+  let toldContext = null;
+
+  const notify = (/** @type {string} */ method, /** @type {object} */ params = {}) =>
+    void (ready && channel.notify(method, params));
+
+  const tellContext = () => {
+    const [old, now] = [toldContext, changingContext(display)];
+    if (!ready || !old) return;
+    const changed = Object.entries(now).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(old[key]));
+    toldContext = now;
+    if (changed.length) notify("ui/notifications/host-context-changed", Object.fromEntries(changed));
+  };
+
+  const server = serverRequests(frame, rpc, notify);
+  const readResource = (/** @type {string} */ uri, /** @type {AbortSignal} */ reading) =>
+    /** @type {Promise<any>} */ (server["resources/read"]({ uri }, reading));
+  const channel = new ViewChannel(
+    frame,
+    {
+      ...server,
+      ...ownerRequests(frame, readResource),
+      async "ui/initialize"({ appCapabilities }) {
+        ready?.abort();
+        ready = null;
+        const [viewState = null] = await rpc.call("storage.get", { key: stateKey(frame) });
+        const { availableDisplayModes = appCapabilities?.availableDisplayModes, preferredDisplayMode } = view.wishes;
+        display.begin(availableDisplayModes, preferredDisplayMode);
+        toldContext = changingContext(display);
+        return {
+          protocolVersion: PROTOCOL_VERSION,
+          hostInfo: { name: "panelhost", version: view.hostVersion },
+          hostCapabilities: capabilities(frame.app?.origins ?? []),
+          hostContext: { ...lastingContext(frame, view), ...toldContext, viewState },
+        };
+      },
+      "ui/notifications/initialized"() {
+        if (ready || !toldContext) return;
+        ready = new AbortController();
+        forgive();
+        tellContext();
+        call.tell(channel, AbortSignal.any([ready.signal, signal]));
+      },
+      "ui/request-display-mode": ({ mode }) => ({ mode: display.request(mode) }),
+      "ui/notifications/size-changed": ({ height }) => display.fit(height),
+      "ui/notifications/request-teardown": () => void frame.dispatchEvent(new Event("closeRequest")),
+      "notifications/message": ({ level, data }) => {
+        const message = (typeof data === "string" ? data : String(JSON.stringify(data))).slice(0, 4000);
+        frame.addReport({ kind: "console", message, detail: level === "warning" ? "warn" : String(level) });
+      },
+      ping() {},
+    },
+    signal,
+  );
+
+  const forgive = expectHandshake(frame, () => Boolean(toldContext), replacing);
+  const watching = rpc.subscribe("views.watch", {}, { onEvent: notify });
+  signal.addEventListener("abort", watching.close);
+  display.addEventListener("change", tellContext, { signal });
+  appearanceEvents.addEventListener("change", tellContext, { signal });
+  frame.beforeRemoval = async () => {
+    const patience = new Promise((resolve) => setTimeout(resolve, TEARDOWN_MS));
+    if (ready) await Promise.race([channel.request("ui/resource-teardown"), patience]);
+    driving.abort();
+  };
+}
+
+/**
+ * Says why a view stays empty. The page is left in place, as it may only be slow.
+ * @param {AppFrame} frame
+ * @param {() => boolean} hasBegun
+ * @param {AbortSignal} signal
+ * @returns {() => void} Call it when the handshake ends.
+ */
+function expectHandshake(frame, hasBegun, signal) {
+  const notice = h("div", { role: "alert" });
+  const timer = setTimeout(() => {
+    const missing = hasBegun() ? "ui/notifications/initialized" : "ui/initialize";
+    const problem = frame.reports.find(({ kind }) => kind !== "console");
+    const cause = problem ? ` Its first problem: ${[problem.message, problem.url].join(" ").slice(0, 300)}` : "";
+    notice.append(h("span", {}, `This view did not finish its handshake: no ${missing} within 10 seconds.${cause}`));
+    frame.banner(notice);
+  }, HANDSHAKE_MS);
+  const forgive = () => {
+    clearTimeout(timer);
+    if (notice.parentNode) frame.banner(null);
+  };
+  signal.addEventListener("abort", forgive);
+  return forgive;
+}
+
+/** @param {string[]} origins */
+function capabilities(origins) {
+  const csp = { connectDomains: origins, resourceDomains: origins, frameDomains: origins };
+  return {
+    openLinks: {},
+    downloadFile: {},
+    logging: {},
+    serverTools: { listChanged: true },
+    serverResources: { listChanged: true },
+    message: { text: {} },
+    updateModelContext: { text: {}, structuredContent: {} },
+    viewState: { maxBytes: VIEW_STATE_BYTES },
+    sandbox: { permissions: { clipboardWrite: {} }, csp },
+  };
+}
+
+/**
+ * A view refuses a context that holds a null, or a tool without a schema.
+ * @param {AppFrame} frame
+ * @param {OpenedView} view
+ */
+function lastingContext(frame, { tool, hostVersion }) {
+  const id = frame.options.context?.toolCallId;
+  const fields = Object.entries(tool).filter(([, value]) => value !== null);
+  const inputSchema = { ...tool.inputSchema, type: "object" };
+  return {
+    toolInfo: { ...(id && { id }), tool: { ...Object.fromEntries(fields), inputSchema } },
+    timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    userAgent: `panelhost/${hostVersion}`,
+    platform: "web",
+    deviceCapabilities: { touch: navigator.maxTouchPoints > 0, hover: matchMedia("(hover: hover)").matches },
+  };
+}
+
+/** @param {Display} display */
+function changingContext(display) {
+  return { ...appearance(), styles: { variables: styleVariables() }, ...display.context() };
+}

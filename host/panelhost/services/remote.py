@@ -13,6 +13,8 @@ from panelhost.services.variables import ConcealingObserver, Variables, variable
 if TYPE_CHECKING:
     from panelhost.services.remote_endpoint import Endpoint
 
+OAUTH_FOLDER = "oauth"
+
 
 @dataclass(frozen=True)
 class RemoteLaunch:
@@ -28,6 +30,10 @@ class RemoteLaunch:
     @property
     def can_sign_in(self) -> bool:
         return bool(self.private_folder) and "authorization" not in map(str.lower, self.headers)
+
+    def may_have_tokens(self) -> bool:
+        """A cheap look that spares the import of the SDK."""
+        return bool(self.private_folder and (self.private_folder / OAUTH_FOLDER).exists())
 
     def describe(self) -> list[str]:
         lines = [f"Connects to {self.url}", *(f"with {name}: {value}" for name, value in self.headers.items())]

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from panelhost.diagnostics import field_path
 from panelhost.limits import MEGABYTE, MESSAGE_BYTES
 from panelhost.services.connection import ServiceFailure, protocol_error, timed_out
-from panelhost.services.remote import RemoteLaunch
+from panelhost.services.remote import OAUTH_FOLDER, RemoteLaunch
 from panelhost.services.variables import Variables
 
 CONNECT_SECONDS = 10.0
@@ -27,10 +28,6 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 class Unusable(ServiceFailure):
     """No call can succeed until something changes."""
-
-
-class NotAuthorized(Unusable):
-    pass
 
 
 class SessionGone(ServiceFailure):
@@ -65,21 +62,29 @@ class Endpoint:
         self.certificates = httpx2.create_ssl_context()
         self.oauth: UserAuth | None = None
         if launch.private_folder and launch.can_sign_in:
-            store = FileOAuthStore(launch.private_folder, encryption_key=None)
+            store = FileOAuthStore(launch.private_folder / OAUTH_FOLDER, encryption_key=None)
             self.oauth = OAuthApp("panelhost", store=store).auth(self.url, user_id=OAUTH_USER)
 
-    def refusal(self, status: int) -> NotAuthorized:
+    @contextmanager
+    def signing_in(self) -> Iterator[UserAuth]:
+        assert self.oauth
+        try:
+            yield self.oauth
+        except (OAuthError, ValueError) as error:
+            raise ServiceFailure(f"Signing in to {self.name} failed: {self._quote(error)}") from None
+
+    def refusal(self, status: int) -> Unusable:
         if self.oauth:
             message = f"{self.name} wants you to sign in (HTTP {status}). Do so on the service's page."
-            return NotAuthorized(message, {"needsSignIn": True})
-        return NotAuthorized(f"{self.name} refused the credentials (HTTP {status}). Check the headers.")
+            return Unusable(message)
+        return Unusable(f"{self.name} refused the credentials (HTTP {status}). Check the headers.")
 
     def explain(self, error: BaseException) -> ServiceFailure:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, ConnectionClosedError) and error.__cause__:
             error = error.__cause__
-        said = self.variables.conceal(str(error).replace(self.url, self.name)) or type(error).__name__
+        said = self._quote(error)
         match error:
             case ServiceFailure():
                 return error
@@ -102,6 +107,9 @@ class Endpoint:
                 problem = error.errors()[0]
                 return ServiceFailure(f"its reply is malformed: {field_path(problem['loc'])}: {problem['msg']}")
         return ServiceFailure(f"{self.name} failed: {said}")
+
+    def _quote(self, error: BaseException) -> str:
+        return self.variables.conceal(str(error).replace(self.url, self.name)) or type(error).__name__
 
 
 class HttpClient(httpx2.AsyncClient):

@@ -1,6 +1,9 @@
 """`serviceActions.subscribe`: what a service has to tell the apps that use it."""
 
+import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain, repeat
 
 from panelhost.consent import permissions
 from panelhost.errors import HostError
@@ -8,15 +11,20 @@ from panelhost.gateway.call import Call
 from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
 from panelhost.services.connection import ServiceFailure
+from panelhost.services.remote import RemoteLaunch
 from panelhost.services.service import Service
 from panelhost.wire import JsonObject
 
 MAX_RESOURCES = 200
+LIST_EVENTS = {
+    "notifications/resources/list_changed": "resources-changed",
+    "notifications/tools/list_changed": "actions-changed",
+}
+RETRY_SECONDS = (1, 1, 2, 4, 8, 15, 30)
 
 
-def any_action_of_service(call: Call) -> str:
-    """A subscription rides on one of the service's actions: a reading one if there is any, and one already granted."""
-    service_id = call.get("serviceId", str)
+def any_action_of(call: Call, service_id: str) -> str:
+    """Reading from a service rides on one of its actions: one already granted, and a reading one if there is any."""
     names = [name for prefix, _, name in (action.partition(".") for action in call.app.actions) if prefix == service_id]
     if not names:
         raise HostError("SERVICE_APP_ACTION_NOT_DECLARED", f"panel app declared no action of the service {service_id}")
@@ -30,40 +38,73 @@ def any_action_of_service(call: Call) -> str:
     return permissions.action(f"{service_id}.{min(names, key=rank)}")
 
 
-@method("serviceActions.subscribe", callers="apps", needs=any_action_of_service, streams=True)
-async def subscribe(call: Call) -> None:
-    service_id, uris = call.params["serviceId"], call.texts("uris")[:MAX_RESOURCES]
-    service = call.host.services.get(service_id)
+def subscribed_service(call: Call) -> str:
+    return any_action_of(call, call.get("serviceId", str))
 
-    async def tell_if_readable(change: JsonObject) -> None:
-        for name in change["readableBy"]:
-            with suppress(HostError):
-                if await call.host.consent.holds(call.caller, permissions.action(f"{service_id}.{name}")):
-                    call.emit(change["event"])
-                    return
+
+@method("serviceActions.subscribe", callers="apps", needs=subscribed_service, streams=True)
+async def subscribe(call: Call) -> None:
+    service_id, uris = call.params["serviceId"], call.texts("uris")
+    if len(uris) > MAX_RESOURCES:
+        raise HostError("LIMIT_EXCEEDED", f"A subscription may name at most {MAX_RESOURCES} resources.")
+    service = call.host.services.get(service_id)
+    has_failed = asyncio.Event()
+
+    async def holds(permission: str | None) -> bool:
+        """Asked afresh, since a grant lapses when the service's settings change."""
+        with suppress(HostError):
+            return bool(permission and await call.host.consent.holds(call.caller, permission))
+        return False
+
+    async def tell(event: JsonObject, readers: Iterable[str | None] = (call.permission,)) -> None:
+        for permission in readers:
+            if await holds(permission):
+                call.emit(event)
+                return
+
+    async def watch_again() -> None:
+        if await holds(call.permission):
+            await _watch_resources(service, uris, call.caller)
 
     def hear(event: str, params: JsonObject) -> None:
         if event == "panelhost/changed" and call.host.catalog.services[service_id].kind == "fold":
-            call.host.spawn(tell_if_readable(params))
+            readers = [permissions.action(f"{service_id}.{name}") for name in params["readableBy"]]
+            call.host.spawn(tell(params["event"], readers))
         elif event == "notifications/resources/updated" and (not uris or params.get("uri") in uris):
-            call.emit({"type": "resource-updated", "uri": params.get("uri")})
-        elif event == "notifications/resources/list_changed":
-            call.emit({"type": "resources-changed"})
-        elif event == "notifications/tools/list_changed":
-            call.emit({"type": "actions-changed"})
+            call.host.spawn(tell({"type": "resource-updated", "uri": params.get("uri")}))
+        elif event in LIST_EVENTS:
+            call.host.spawn(tell({"type": LIST_EVENTS[event]}))
         elif event == "status" and params["status"] == "running":
-            call.host.spawn(_watch_resources(service, uris, call.caller))
+            call.host.spawn(watch_again())
+        elif event == "status" and params["status"] == "failed":
+            has_failed.set()
 
     try:
         await service.connect()
     except ServiceFailure as failure:
         raise runtime_failure(f"{service_id}.subscribe", failure, failure.details) from None
     service.listeners.add(hear)
+    reconnecting = call.host.spawn(_reconnect(service, has_failed))
     try:
         await _watch_resources(service, uris, call.caller)
         await call.stay_open()
     finally:
         service.listeners.discard(hear)
+        reconnecting.cancel()
+
+
+async def _reconnect(service: Service, has_failed: asyncio.Event) -> None:
+    """A remote server comes back by itself, and an app that only listens makes no call that would notice."""
+    launch = service.launch
+    while isinstance(launch, RemoteLaunch):
+        await has_failed.wait()
+        for pause in chain(RETRY_SECONDS, repeat(RETRY_SECONDS[-1])):
+            await asyncio.sleep(pause)
+            if service.status != "failed" or service.launch != launch:
+                break
+            with suppress(ServiceFailure):
+                await service.connect()
+        has_failed.clear()
 
 
 async def _watch_resources(service: Service, uris: list[str], caller: str) -> None:
@@ -76,4 +117,5 @@ async def _watch_resources(service: Service, uris: list[str], caller: str) -> No
             listed = (await service.request("resources/list", {}, caller=caller)).get("resources") or []
             uris = [item["uri"] for item in listed[:MAX_RESOURCES] if isinstance(item, dict) and "uri" in item]
         for uri in uris:
-            await service.request("resources/subscribe", {"uri": uri}, caller=caller)
+            with suppress(ServiceFailure):
+                await service.request("resources/subscribe", {"uri": uri}, caller=caller)

@@ -1,0 +1,94 @@
+/**
+ * What a server of `mcp.json` needs from the owner: values for its variables, and a sign-in.
+ *
+ * @import { Details } from "./service_details.js"
+ * @typedef {{name: string, description: string, source: "saved" | "environment" | "none"}} Variable
+ */
+import { fill, h, unmasked } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { navigate } from "../router.js";
+import { confirmDialog } from "../widgets.js";
+
+const SOURCES = { saved: ["good", "saved"], environment: ["info", "from the environment"], none: ["warn", "not set"] };
+
+/**
+ * The sign-in ends on this page, and so with the owner's secret: a link from elsewhere cannot finish one.
+ * @param {string} serviceId
+ * @param {HTMLElement} outcome
+ */
+export async function finishSignIn(serviceId, outcome) {
+  const url = location.href;
+  history.replaceState(null, "", `/services/${encodeURIComponent(serviceId)}`);
+  await gateway.call("servers.finishSignIn", { serviceId, url }).then(
+    () => fill(outcome, h("p", { class: "callout good", role: "status" }, "You are signed in.")),
+    (error) => fill(outcome, h("p", { class: "callout bad", role: "alert" }, error.message)),
+  );
+}
+
+/** @param {Details} service */
+export function removeButton({ id: serviceId, title }) {
+  const onclick = async () => {
+    const text = h("p", {}, "Its entry leaves mcp.json, and its saved variables and sign-in are deleted.");
+    if (!(await confirmDialog(`Remove ${title}?`, [text], { label: "Remove", isDestructive: true }))) return;
+    await gateway.call("servers.remove", { serviceId });
+    navigate("/services");
+  };
+  return h("button", { class: "button", "data-key": "remove", onclick }, "Remove");
+}
+
+/**
+ * @param {Details} service
+ * @param {{variables: Variable[], isSignedIn: boolean | null}} access
+ */
+export function accessRows(service, { variables, isSignedIn }) {
+  const rows = variables.map((variable) => variableRow(service, variable));
+  return isSignedIn === null ? rows : [signInRow(service, isSignedIn), ...rows];
+}
+
+/**
+ * @param {Details} service
+ * @param {Variable} variable
+ */
+function variableRow({ id: serviceId, launch }, { name, description, source }) {
+  const input = h("input", { type: "password", required: true, autocomplete: "off", "aria-label": `Value of ${name}` });
+  const save = (/** @type {string} */ value) =>
+    gateway.call("servers.setVariables", { serviceId, launch, values: { [name]: value } });
+  const onsubmit = async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    await save(input.value.trim());
+    input.value = "";
+  };
+  const [tone, label] = SOURCES[source];
+  const title = h("div", "row", h("code", {}, unmasked(name)), h("span", `badge ${tone}`, label));
+  const forget =
+    source === "saved" && h("button", { type: "button", class: "button", onclick: () => save("") }, "Forget");
+  const form = h("form", { class: "row", onsubmit }, input, h("button", "button", "Save"), forget);
+  return h("li", "access", h("div", "grow", title, description && h("span", "muted", description)), form);
+}
+
+/**
+ * @param {Details} service
+ * @param {boolean} isSignedIn
+ */
+function signInRow({ id: serviceId, launch }, isSignedIn) {
+  const note = h(
+    "span",
+    "muted",
+    isSignedIn ? "Its tokens are kept outside the workspace." : "Only if the server asks for it.",
+  );
+  const signIn = async () => {
+    button.disabled = true;
+    try {
+      const href = await gateway.call("servers.signIn", { serviceId, launch, origin: location.origin });
+      const link = { class: "button primary", href, target: "_blank", rel: "noopener noreferrer" };
+      button.replaceWith(h("a", link, `Continue at ${new URL(href).host}`));
+    } catch (error) {
+      fill(note, h("span", { class: "bad-text", role: "alert" }, /** @type {Error} */ (error).message));
+    }
+    button.disabled = false;
+  };
+  const button = h("button", { class: "button", onclick: signIn }, isSignedIn ? "Sign in again" : "Sign in");
+  const signOut = () => gateway.call("servers.signOut", { serviceId });
+  const text = h("div", "grow", h("strong", {}, isSignedIn ? "Signed in" : "Not signed in"), note);
+  return h("li", "access", text, button, isSignedIn && h("button", { class: "button", onclick: signOut }, "Sign out"));
+}

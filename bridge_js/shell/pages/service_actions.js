@@ -1,0 +1,123 @@
+/** A service's actions, each of which the owner can try. */
+/** @import { Action, Details } from "./service_details.js" */
+import { fill, h } from "../dom.js";
+import { gateway } from "../gateway.js";
+import { appPath } from "../router.js";
+import { toolForm } from "../tool_form.js";
+import { riskBadge } from "../widgets.js";
+
+const SHOWN_CHARACTERS = 50_000;
+
+/**
+ * A row is kept while its action stays the same, so that a start of the service does not wipe a form or a result.
+ * @param {AbortSignal} signal
+ */
+export function actionList(signal) {
+  const element = h("ul", "rows");
+  /** @type {Map<string, {facts: string, summary: HTMLElement, row: HTMLElement, action: Action}>} */
+  const known = new Map();
+  /** @type {string[]} */
+  let launch = [];
+
+  /**
+   * @param {Details} service
+   * @param {string[]} viewIds
+   */
+  function draw(service, viewIds) {
+    launch = service.launch;
+    const rows = service.actions.map((action) => {
+      const summary = h("div", "action-summary");
+      const entry = known.get(action.id) ?? { facts: "", summary, row: h("li", "action", summary), action };
+      known.set(action.id, Object.assign(entry, { action }));
+      const canTry = action.runtimeState !== "undeclared" && service.status !== "stopped" && !service.isBroken;
+      const facts = JSON.stringify([action, canTry, viewIds.includes(action.id)]);
+      if (facts === entry.facts) return entry.row;
+      entry.facts = facts;
+      const toggle = () => {
+        const open = entry.row.querySelector(".trial");
+        if (open) open.remove();
+        else entry.row.append(trial(entry.action, () => launch, signal));
+        button.ariaExpanded = String(!open);
+      };
+      const button = h(
+        "button",
+        { class: "button small", "aria-label": `Try ${action.name}`, "data-key": "try", onclick: toggle },
+        "Try",
+      );
+      const view =
+        viewIds.includes(action.id) && h("a", { class: "button small", href: appPath(action.id) }, "Open view");
+      fill(entry.summary, describe(action), riskBadge(action.risk), view, canTry && button);
+      return entry.row;
+    });
+    if (rows.length !== element.children.length || rows.some((row, index) => row !== element.children[index])) {
+      fill(element, rows);
+    }
+  }
+  return { element, draw };
+}
+
+/** @param {Action} action */
+function describe({ id, title, description, runtimeState }) {
+  const mismatch = {
+    missing: "Declared, but the running service does not offer it.",
+    undeclared: "Offered, but not declared in service-app.json, so no app can call it.",
+  }[runtimeState ?? ""];
+  const facts = h("span", "muted", h("code", {}, id), description && ` · ${description}`);
+  return h("div", "grow", h("strong", {}, title), facts, mismatch && h("span", "warn-text", mismatch));
+}
+
+/**
+ * @param {Action} action
+ * @param {() => string[]} launch As the page shows it.
+ * @param {AbortSignal} signal
+ */
+function trial({ id: actionId, inputSchema }, launch, signal) {
+  const outcome = h("div", { class: "stack", role: "status" });
+  let running = new AbortController();
+  const cancel = h(
+    "button",
+    { type: "button", class: "button", hidden: true, onclick: () => running.abort() },
+    "Cancel",
+  );
+  const run = async (/** @type {object} */ input) => {
+    running.abort();
+    const mine = (running = new AbortController());
+    const onEvent = (
+      /** @type {{progress: number, total?: number, message?: string}} */ { progress, total, message },
+    ) =>
+      fill(
+        outcome,
+        h("progress", total ? { value: progress, max: total } : {}),
+        message && h("span", "muted", message),
+      );
+    onEvent({ progress: 0 });
+    cancel.hidden = false;
+    const request = { actionId, input, launch: launch(), wantsProgress: true };
+    const shown = await gateway
+      .call("services.call", request, { signal: AbortSignal.any([mine.signal, signal]), onEvent })
+      .then(resultParts, (error) => [h("div", "callout bad lines", error.message)]);
+    if (mine !== running) return;
+    cancel.hidden = true;
+    fill(outcome, shown);
+  };
+  return h("div", "trial stack loose", toolForm(inputSchema, run, cancel), outcome);
+}
+
+/** @param {{content: any[], structuredContent?: unknown, isError: boolean}} result */
+function resultParts({ content, structuredContent, isError }) {
+  const block = (/** @type {unknown} */ value) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    const hidden = text.length - SHOWN_CHARACTERS;
+    return h("pre", { tabindex: 0 }, text.slice(0, SHOWN_CHARACTERS), hidden > 0 && `… and ${hidden} more characters`);
+  };
+  const part = (/** @type {any} */ item) =>
+    item.type === "image" && /^image\/[\w+.-]+$/.test(item.mimeType)
+      ? h("img", { src: `data:${item.mimeType};base64,${item.data}`, alt: "An image that the tool returned" })
+      : block(item.type === "text" ? item.text : item);
+  const isStructured = structuredContent !== undefined;
+  const parts = content.filter((item) => !isStructured || isError || item.type !== "text").map(part);
+  return [
+    h("strong", isError ? "bad-text" : "", isError ? "The tool reported an error" : "Result"),
+    ...(isStructured ? [block(structuredContent), ...parts] : parts.length ? parts : [h("span", "muted", "Empty.")]),
+  ];
+}

@@ -1,0 +1,56 @@
+"""The tools that a server listed when it last ran, which is all that is known of it while it does not."""
+
+from pathlib import Path
+from typing import Any
+
+from panelhost.catalog.entries import Action, Risk
+from panelhost.services.connection import Launch
+from panelhost.services.private import read_record, server_folder, write_record
+from panelhost.wire import JsonObject
+
+Tools = dict[str, JsonObject]
+
+
+class SeenTools:
+    """Kept for these very launch settings: with other settings it is another server, of which nothing is known."""
+
+    def __init__(self, workspace: Path, service_id: str, launch: Launch) -> None:
+        self.folder = server_folder(workspace, service_id, "launch", *launch.describe())
+
+    def read(self) -> Tools:
+        return read_record(self.folder / "tools.json")
+
+    def remember(self, tools: Tools) -> bool:
+        """Whether they differ from what was known."""
+        is_new = tools != self.read()
+        if is_new:
+            write_record(self.folder / "tools.json", tools)
+        return is_new
+
+
+def part(value: Any, *keys: str) -> JsonObject:
+    """An object nested in what a server sent. Empty if it is absent, or no object."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def is_visible_to(audience: str, tool: JsonObject) -> bool:
+    listed = part(tool, "_meta", "ui").get("visibility")
+    return not isinstance(listed, list) or audience in listed
+
+
+def risk_of(tool: JsonObject) -> Risk:
+    hints = part(tool, "annotations")
+    is_read_only = hints.get("readOnlyHint") is True
+    if not is_read_only and hints.get("destructiveHint") is not False:
+        return "dangerous"
+    if hints.get("openWorldHint") is True:
+        return "external"
+    return "read" if is_read_only else "write"
+
+
+def action_of(tool: JsonObject) -> Action:
+    title = str(tool.get("title") or part(tool, "annotations").get("title") or "")
+    description, schema = str(tool.get("description") or ""), part(tool, "inputSchema") or None
+    return Action(tool["name"], risk_of(tool), title, description, schema, is_visible_to("model", tool))

@@ -1,0 +1,159 @@
+"""The servers of `mcp.json`: adding and removing them, their variables, and signing in to them."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from panelhost.catalog.mcp_config import Configured, input_descriptions
+from panelhost.catalog.mcp_editing import add_servers, remove_server
+from panelhost.catalog.sources import MCP_CONFIG
+from panelhost.diagnostics import InvalidFile, read_json_object
+from panelhost.errors import HostError
+from panelhost.gateway.call import Call
+from panelhost.gateway.host import Host, on_start
+from panelhost.gateway.methods.services import _as_seen as as_seen
+from panelhost.gateway.table import method
+from panelhost.gateway.tool_memory import ToolMemory
+from panelhost.services.connection import ServiceFailure
+from panelhost.services.remote import RemoteLaunch
+from panelhost.services.variables import INPUT, save_values, saved_values
+from panelhost.wire import JsonObject
+
+if TYPE_CHECKING:
+    from mcp.client.oauth import UserAuth
+
+
+@on_start
+async def remember_tools(host: Host) -> None:
+    host.part(ToolMemory)
+
+
+@on_start
+async def announce_failures(host: Host) -> None:
+    """The app that called may keep the error to itself, and only the owner can mend the cause."""
+    announced: dict[str, str] = {}
+
+    def hear(event: JsonObject) -> None:
+        for service_id, service in host.services.known.items() if event["topic"] == "services" else ():
+            entry, cause = host.catalog.services.get(service_id), service.last_error.partition("\n")[0]
+            if cause and cause != announced.get(service_id) and entry and entry.kind == "configured":
+                link = {"label": "Open", "href": f"/services/{service_id}"}
+                host.events.publish("notice", text=f"{entry.title[:60]}: {cause[:200]}", link=link)
+            announced[service_id] = cause
+
+    host.cleanup.enter_context(host.events.listening(hear))
+
+
+@method("servers.add", callers="owner")
+async def add(call: Call) -> list[str]:
+    host = call.host
+    async with _editing(host):
+        return await host.on_disk(add_servers, host.workspace, call.get("text", str), set(host.catalog.services))
+
+
+@method("servers.remove", callers="owner")
+async def remove(call: Call) -> None:
+    """Its saved variables and tokens go with it."""
+    host, entry = call.host, call.host.catalog.services.get(call.get("serviceId", str))
+    if entry is None or entry.kind != "configured":
+        raise HostError("SERVICE_APP_NOT_FOUND", f"{MCP_CONFIG} has no such server.")
+    async with _editing(host):
+        await host.on_disk(remove_server, host.workspace, entry.title)
+    if isinstance(entry.launch, Configured) and entry.launch.private_folder:
+        await host.on_disk(shutil.rmtree, entry.launch.private_folder, True)
+
+
+@method("servers.access", callers="owner")
+async def access(call: Call) -> JsonObject:
+    """Where each variable's value comes from, never the value; and whether the owner is signed in."""
+    launch, folder = _configured(call, call.get("serviceId", str))
+    saved, descriptions = await asyncio.to_thread(saved_values, folder), {}
+    with suppress(InvalidFile):
+        descriptions = input_descriptions(await asyncio.to_thread(read_json_object, call.host.workspace / MCP_CONFIG))
+    variables = [
+        {
+            "name": name,
+            "description": descriptions.get(name.removeprefix(INPUT), ""),
+            "source": "saved" if name in saved else "environment" if name in os.environ else "none",
+        }
+        for name in launch.variables
+    ]
+    is_signed_in = None
+    if isinstance(launch, RemoteLaunch) and launch.can_sign_in:
+        is_signed_in = False
+        with suppress(HostError):
+            if launch.may_have_tokens():
+                async with _oauth(launch) as oauth:
+                    is_signed_in = (await oauth.status()).state != "not_authorized"
+    return {"variables": variables, "isSignedIn": is_signed_in}
+
+
+@method("servers.setVariables", callers="owner")
+async def set_variables(call: Call) -> None:
+    service_id, values = as_seen(call, call.get("serviceId", str)), call.get("values", dict)
+    launch, folder = _configured(call, service_id)
+    if not all(name in launch.variables and isinstance(value, str) for name, value in values.items()):
+        raise HostError("INVALID_PARAMS", "servers.setVariables: values must be strings, for variables that it uses.")
+    await call.host.on_disk(save_values, folder, values)
+    call.host.services.get(service_id).relaunch(launch)
+
+
+@method("servers.signIn", callers="owner")
+async def sign_in(call: Call) -> str:
+    """The address at which the owner signs in. It leads back to the service's page, which calls `finishSignIn`."""
+    service_id = as_seen(call, call.get("serviceId", str))
+    back = f"{call.get('origin', str, call.host.address.url)}/services/{service_id}/signed-in/{{issuer_hash}}"
+    async with _oauth(_configured(call, service_id)[0]) as oauth:
+        return (await oauth.start_authorization(session_id=call.host.epoch, redirect_uri=back)).url
+
+
+@method("servers.finishSignIn", callers="owner")
+async def finish_sign_in(call: Call) -> None:
+    service_id = call.get("serviceId", str)
+    launch, _ = _configured(call, service_id)
+    async with _oauth(launch) as oauth:
+        await oauth.finish_authorization(call.get("url", str), session_id=call.host.epoch)
+    service = call.host.services.get(service_id)
+    service.relaunch(launch)
+    with suppress(ServiceFailure):  # its page shows the cause
+        await service.connect()
+
+
+@method("servers.signOut", callers="owner")
+async def sign_out(call: Call) -> None:
+    service_id = call.get("serviceId", str)
+    async with _oauth(_configured(call, service_id)[0]) as oauth:
+        await call.host.services.get(service_id).stop()
+        await oauth.delete_tokens()
+    call.host.events.publish("services")
+
+
+def _configured(call: Call, service_id: str) -> tuple[Configured, Path]:
+    launch = call.host.catalog.service(service_id).launch
+    if not isinstance(launch, Configured) or not launch.private_folder:
+        raise HostError("SERVICE_APP_NOT_FOUND", f"{MCP_CONFIG} has no server called {service_id}.")
+    return launch, launch.private_folder
+
+
+@asynccontextmanager
+async def _editing(host: Host) -> AsyncIterator[None]:
+    try:
+        yield
+    except InvalidFile as invalid:
+        raise HostError("INVALID_PARAMS", str(invalid), host.catalog.to_json(invalid.diagnostics)) from None
+    await host.catalog.reload({host.workspace / MCP_CONFIG: set()})
+
+
+@asynccontextmanager
+async def _oauth(launch: Configured) -> AsyncIterator["UserAuth"]:
+    if not isinstance(launch, RemoteLaunch) or not launch.can_sign_in:
+        raise HostError("INVALID_PARAMS", "Only a remote server without an Authorization header can be signed in to.")
+    try:
+        with (await launch.endpoint()).signing_in() as oauth:
+            yield oauth
+    except ServiceFailure as failure:
+        raise HostError("SERVICE_APP_RUNTIME_FAILED", str(failure)) from None
