@@ -8,10 +8,11 @@ import { gateway } from "../gateway.js";
 import { appIcon, icon, iconButton } from "../icons.js";
 import { keepFresh } from "../live.js";
 import { appPath } from "../router.js";
-import { emptyState } from "../widgets.js";
+import { emptyState, pickFile, toast } from "../widgets.js";
 
 const RECENTS = 6;
 const PAGE_SIZE = 60;
+const installing = () => import("./installing.js");
 const byTitle = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" });
 
 /**
@@ -114,8 +115,39 @@ export async function mount(element, _segments, signal) {
   signal.addEventListener("abort", () => scrolling.disconnect());
   await keepFresh(["catalog"], refresh, signal);
   const heading = h("h1", {}, besideId ? "Choose the second app" : "Apps");
-  fill(element, h("header", {}, heading, h("label", "search", icon("search"), search)), results);
+  const onclick = async () => install([await pickFile(".napp,.zip,.html,.htm")]);
+  const button = h("button", { type: "button", class: "button", onclick }, icon("plus"), "Install");
+  const header = h("header", {}, heading, h("label", "search", icon("search"), search), button);
+  fill(element, header, results, dropTarget(signal));
   if (matchMedia("(hover: hover)").matches) search.focus();
+}
+
+/** @param {(File | undefined)[]} files */
+async function install(files) {
+  for (const file of files) if (file) await (await installing()).installFile(file);
+}
+
+/**
+ * The whole window takes a drop, since one that missed would make the browser leave for the file.
+ * @param {AbortSignal} signal
+ */
+function dropTarget(signal) {
+  const text = h("strong", {}, "Drop a .napp, a zip or an HTML file to install it");
+  const target = h("div", { class: "drop-target", hidden: true }, icon("download"), text);
+  const onDrag = (/** @type {DragEvent} */ event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    const isFree = !document.querySelector("dialog");
+    const isOver = event.type === "dragover" || (event.type === "dragleave" && event.relatedTarget);
+    target.hidden = !(isFree && isOver);
+    if (event.type !== "drop" || !isFree) return;
+    if ([...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+      toast("Zip the folder first, or copy it into the workspace.");
+    } else void install([...event.dataTransfer.files]);
+  };
+  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
+    addEventListener(type, onDrag, { signal });
+  return target;
 }
 
 /** @param {string} text */
@@ -149,12 +181,18 @@ function card(app, href, sectionTitle) {
     "data-key": `star ${sectionTitle} ${app.id}`,
     onclick: () => gateway.call("apps.setFavourite", { appId: app.id, isFavourite: !app.isFavourite }),
   });
+  const remove =
+    app.kind !== "view" &&
+    iconButton("trash", `Remove ${app.title}`, {
+      "data-key": `remove ${sectionTitle} ${app.id}`,
+      onclick: async () => (await installing()).remove({ appId: app.id }),
+    });
   const picture = app.isBroken ? h("span", "app-icon is-broken", icon("warning")) : appIcon(app);
   return h(
     "li",
     "card",
     h("a", { href, "data-key": `${sectionTitle} ${app.id}` }, picture, text),
-    h("span", "card-tools", star),
+    h("span", "card-tools", remove, star),
   );
 }
 
@@ -183,7 +221,7 @@ function firstSteps(workspace) {
       " in this folder, and it appears here at once:",
     ),
     h("pre", {}, `${workspace}/panels`),
-    h("p", {}, "Or start from a template, or from the samples:"),
+    h("p", {}, "Or drop a package on this page, start from a template, or copy in the samples:"),
     h("pre", {}, "panelhost new my-app\npanelhost serve --samples"),
   );
 }

@@ -1,12 +1,145 @@
+"""Reading one child of `apps/`: a package, as a folder or a `.napp`."""
+
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
-from panelhost.catalog.entries import Entry
+from panelhost.catalog import panels
+from panelhost.catalog.entries import Entry, Package, PanelApp
+from panelhost.catalog.files import is_public, public_file
+from panelhost.catalog.manifest import Manifest
+from panelhost.catalog.services import read_service, this_target
+from panelhost.diagnostics import Diagnostic, InvalidFile, read_json_object
+from panelhost.wire import JsonObject
 
-
-def read_package(path: Path, workspace: Path) -> list[Entry]:
-    """The panels and services of one child of `apps/`."""
-    return []
+MANIFEST = "manifest.json"
+SUFFIX = ".napp"
 
 
 def is_package(path: Path) -> bool:
-    return path.suffix == ".napp" or (path / "manifest.json").is_file()
+    """Web apps have a `manifest.json` of their own kind, which is told from ours by its fields."""
+    if not path.is_dir():
+        return path.suffix.lower() == SUFFIX
+    if not (path / MANIFEST).is_file():
+        return False
+    try:
+        return not {"schemaVersion", "components"}.isdisjoint(read_json_object(path / MANIFEST))
+    except InvalidFile:
+        return True
+
+
+def read_package(path: Path, workspace: Path) -> list[Entry]:
+    """Its panels, the primary one first, and its services; or one broken entry that says why there are none."""
+    try:
+        if path.is_dir():
+            _refuse_stray_app(path)
+            return read_package_folder(path, workspace)
+        if path.is_file() and is_package(path):
+            from panelhost.catalog.unpacked import unpacked_copy
+
+            return read_package_folder(unpacked_copy(path, workspace), workspace)
+        if path.suffix.lower() in (".zip", ".html"):
+            fix = "Drop it on the launcher, which installs it."
+            raise InvalidFile(Diagnostic("package.misplaced", path, "Only packages belong in apps/.", fix))
+    except InvalidFile as invalid:
+        return [PanelApp(id=path.name, path=path, title=path.name, faults=invalid.diagnostics)]
+    return []
+
+
+def read_package_folder(folder: Path, workspace: Path) -> list[Entry]:
+    """Raises InvalidFile for a fault of the package as a whole."""
+    manifest = Manifest(folder / MANIFEST, "package")
+    _stop_at_faults(manifest)
+    _check_paths(manifest)
+    _check_runtime(manifest)
+    _stop_at_faults(manifest)
+    entries = [_read_component(manifest, component, workspace) for component in manifest.fields["components"]]
+    _check_ids(manifest, entries)
+    primary = _primary_panel(manifest, [entry.id for entry in entries if isinstance(entry, PanelApp)])
+    if (icon := manifest.fields.get("icon")) and not public_file(folder, icon.removeprefix("./")):
+        manifest.advise(
+            "package.icon.missing", "icon", f"The package has no file {icon}.", "Add it, or drop the field."
+        )
+    _stop_at_faults(manifest)
+    first, *rest = sorted(entries, key=lambda entry: (not isinstance(entry, PanelApp), entry.id != primary))
+    return [replace(first, advice=(*first.advice, *manifest.advice)), *rest]
+
+
+def _refuse_stray_app(folder: Path) -> None:
+    for name, place in ((panels.MANIFEST, "panels"), ("service-app.json", "service-apps")):
+        if (folder / name).is_file() and not is_package(folder):
+            fix = f"Move it to {place}/."
+            raise InvalidFile(Diagnostic("package.misplaced", folder, "Only packages belong in apps/.", fix))
+
+
+def _stop_at_faults(manifest: Manifest) -> None:
+    if manifest.faults:
+        raise InvalidFile(*manifest.faults)
+
+
+def _check_paths(manifest: Manifest) -> None:
+    folder, paths = manifest.file.parent, [component["path"] for component in manifest.fields["components"]]
+
+    def fault(message: str) -> None:
+        fix = 'Give each component a folder of its own in the package, as in "panels/acme-todos.panel".'
+        manifest.fault("package.components.invalid", "components", message, fix)
+
+    for path in paths:
+        if not is_public(path) or (folder / path).resolve() != folder.resolve() / path or not (folder / path).is_dir():
+            fault(f"{path} is not a real folder inside the package.")
+    for one, other in combinations(sorted(paths), 2):
+        if f"{other}/".startswith(f"{one}/"):
+            return fault(f"{one} and {other} overlap.")
+    return None
+
+
+def _check_runtime(manifest: Manifest) -> None:
+    fields = manifest.fields
+    has_services = any(component["kind"] == "service" for component in fields["components"])
+    implied = "native-process" if has_services else "panel-only"
+    if fields.get("runtime", {}).get("profile", implied) != implied:
+        message = f"The profile does not fit a package with{'' if has_services else 'out'} services."
+        manifest.fault("package.runtime.invalid", "runtime.profile", message, f'Write "{implied}".')
+    distribution = fields.get("distribution", {})
+    targets = ["-".join(t[key] for key in ("os", "arch", "abi") if key in t) for t in distribution.get("targets", ())]
+    if distribution.get("mode") == "targeted" and this_target() not in targets:
+        message = f"It runs on {', '.join(targets) or 'nothing'}, but this machine is {this_target()}."
+        manifest.fault("package.distribution.invalid", "distribution", message, "Get the build for this machine.")
+
+
+def _read_component(manifest: Manifest, component: JsonObject, workspace: Path) -> Entry:
+    fields, folder = manifest.fields, manifest.file.parent / component["path"]
+    package = Package(fields["id"], fields["version"], manifest.file.parent)
+    entry: Entry | None
+    if component["kind"] == "panel":
+        entry = panels.read_panel(folder)
+    else:  # services that were written apart must not come to share a data folder
+        entry = read_service(folder, workspace, replace(package, id=folder.name) if fields.get("looseIds") else package)
+    if entry is None:
+        message = f"{component['path']} is not a {component['kind']}."
+        raise InvalidFile(Diagnostic("package.components.invalid", manifest.file, message, "Correct it.", "components"))
+    return replace(entry, package=entry.package or package)
+
+
+def _check_ids(manifest: Manifest, entries: list[Entry]) -> None:
+    is_loose, prefix = manifest.fields.get("looseIds"), manifest.fields["id"].replace(".", "-") + "-"
+    seen = set()
+    for entry in entries:
+        key = (type(entry), entry.id) if is_loose else entry.id
+        if key in seen:
+            message = f"Two components have the id {entry.id}."
+            manifest.fault("package.component.idInvalid", "components", message, "Rename one of them.")
+        elif not is_loose and not entry.id.startswith(prefix):
+            message = f"The id {entry.id} does not start with {prefix}"
+            fix = f'Rename it to {prefix}{entry.id}, or add "looseIds": true.'
+            manifest.fault("package.component.idInvalid", "components", f"{message}.", fix)
+        seen.add(key)
+
+
+def _primary_panel(manifest: Manifest, panel_ids: list[str]) -> str | None:
+    primary: str | None = manifest.fields.get("presentation", {}).get("primaryPanel")
+    if primary not in panel_ids and (primary or len(panel_ids) > 1):
+        message = f"{primary} is not one of its panels." if primary else "With several panels, one must be primary."
+        fix = f"Name one of {', '.join(panel_ids)}." if panel_ids else "Leave it out."
+        manifest.fault("package.presentation.invalid", "presentation.primaryPanel", message, fix)
+    return primary

@@ -1,10 +1,11 @@
-"""Telling what a path is: a panel, a service, a package or a workspace."""
+"""Telling what a path is (a panel, a service, a package or a workspace), and finding its entries."""
 
 from pathlib import Path
 from typing import Literal
 
 from panelhost.catalog import panels, services
 from panelhost.catalog.catalog import Catalog
+from panelhost.catalog.entries import Entry
 from panelhost.catalog.packages import is_package
 from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
 
@@ -35,3 +36,12 @@ def place_for(path: Path) -> str:
 def catalog_around(path: Path) -> Catalog | None:
     """The workspace that holds an app, a service or a package, if one does."""
     return Catalog.of(path.parents[1]) if path.parent.name in FOLDERS else None
+
+
+def all_entries(catalog: Catalog) -> list[Entry]:
+    return [*catalog.panels.values(), *catalog.services.values()]
+
+
+def entries_at(catalog: Catalog, path: Path) -> list[Entry]:
+    """What a file or a folder gives: one app or service, or all those of a package."""
+    return [e for e in all_entries(catalog) if e.path == path or (e.package and catalog.source_of(e) == path)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.entries import PanelApp
 from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
-from panelhost.catalog.targets import catalog_around, place_for
+from panelhost.catalog.targets import catalog_around, entries_at, place_for
 
 DEPENDENCIES = ("node_modules", ".venv", "venv")  # too large to copy for each test
 
@@ -15,9 +15,7 @@ def copy_app(path: Path, workspace: Path) -> str:
     """Copy an app, a service or a package, and the services that it declares. Gives the id of the app to open."""
     source = _copy(path, workspace / place_for(path))
     catalog = Catalog.of(workspace)
-    entries = [
-        entry for entry in (*catalog.panels.values(), *catalog.services.values()) if catalog.source_of(entry) == source
-    ]
+    entries = entries_at(catalog, source)
     assert entries, f"{path} is not an app, a service or a package."
     needed = {action.partition(".")[0] for app in entries if isinstance(app, PanelApp) for action in app.actions}
     if (missing := needed - catalog.services.keys()) and (original := catalog_around(path)):

@@ -7,5 +7,5 @@ if __name__ == "__main__":
     tools = [{"name": name, "inputSchema": {"type": "object"}} for name in sys.argv[1:]]
     for request in map(json.loads, sys.stdin):
         if "id" in request:
-            result = {"tools": tools} if request["method"] == "tools/list" else {"capabilities": {"tools": {}}}
+            result = {"capabilities": {"tools": {}}, "tools": tools}  # it answers `initialize` and `tools/list` alike
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)

@@ -27,7 +27,7 @@ def find_browser() -> str | None:
 
 @pytest.fixture(scope="module")
 def panelhost_browser() -> Iterator[Callable[[], "Browser"]]:
-    """Starts a browser when it is first called. Playwright holds the thread's event loop, so it ends with its module."""
+    """Starts a browser when it is first called. It ends with its module, as Playwright holds the event loop."""
     with ExitStack() as stack:
 
         @cache

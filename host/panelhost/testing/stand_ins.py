@@ -69,7 +69,7 @@ def declare(workspace: Path, action_id: str) -> None:
         "title": service_id,
         "command": "python",
         "args": [*EMPTY_SERVICE, *names],
-        "actions": {name: {"risk": "write"} for name in names},
+        "actions": {name: {"risk": "read"} for name in names},
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ".made-up").touch()

@@ -1,0 +1,76 @@
+"""A file that the owner wants to install, laid out in a scratch folder as it would lie in a workspace."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from panelhost.catalog import packages, panels, services
+from panelhost.catalog.archives import BUNDLE, read_archive, unpack
+from panelhost.catalog.sources import FOLDERS
+from panelhost.diagnostics import Diagnostic, InvalidFile, read_json_object
+
+SEARCH_DEPTH = 3
+
+
+def lay_out(file: Path, scratch: Path) -> None:
+    """Fill `scratch` with `panels/`, `service-apps/` and `apps/` from a bundle, a zip or a page. Raises InvalidFile."""
+    for name in FOLDERS:
+        (scratch / name).mkdir(parents=True, exist_ok=True)
+    # A second download of a file is named "x (1)", and is the same app.
+    stem = re.sub(r"(?i)(\.panel)?( ?\(\d+\))?(\.panel)?$", "", file.stem).lstrip(".") or "app"
+    if file.suffix.lower() in (".html", ".htm"):
+        (scratch / "panels" / f"{stem}{panels.FILE_SUFFIX}").write_bytes(file.read_bytes())
+        return
+    if file.suffix.lower() not in (".zip", packages.SUFFIX):
+        fix = "Choose a .napp, a .zip or an .html file."
+        raise InvalidFile(Diagnostic("archive.unknown", file, "This kind of file cannot be installed.", fix))
+    members = read_archive(file)
+    unpack(members, top := scratch / ".unpacked" / stem)
+    if BUNDLE in members:
+        (scratch / "apps" / f"{_id_in(top / packages.MANIFEST, stem)}{packages.SUFFIX}").write_bytes(file.read_bytes())
+        return
+    found = list(_find_apps(top, SEARCH_DEPTH)) or list(_wrap_page(top, stem))
+    if not found:
+        fix = "Zip a folder that has a panel-app.json, a service-app.json, a manifest.json or an index.html."
+        raise InvalidFile(Diagnostic("archive.unknown", file, "There is no app in it.", fix))
+    for path, place in found:
+        if (scratch / place).exists():
+            raise InvalidFile(Diagnostic("app.id.taken", file, f"It holds {place} twice.", "Leave one out."))
+        path.rename(scratch / place)
+
+
+def _find_apps(path: Path, depth: int) -> Iterator[tuple[Path, str]]:
+    """Each app, however it was zipped, with its place in a workspace."""
+    if path.name.endswith(panels.FILE_SUFFIX) and path.is_file():
+        yield path, f"panels/{path.name}"
+    elif (path / panels.MANIFEST).is_file():
+        name = _id_in(path / panels.MANIFEST, path.name.removesuffix(panels.FOLDER_SUFFIX))
+        yield path, f"panels/{name}{panels.FOLDER_SUFFIX}"
+    elif (path / services.MANIFEST).is_file():
+        yield path, f"service-apps/{_id_in(path / services.MANIFEST, path.name)}"
+    elif packages.is_package(path):
+        yield path, f"apps/{_id_in(path / packages.MANIFEST, path.name)}"
+    elif depth and path.is_dir():
+        for child in sorted(path.glob("[!.]*")):
+            yield from _find_apps(child, depth - 1)
+
+
+def _wrap_page(top: Path, stem: str) -> Iterator[tuple[Path, str]]:
+    """A plain web site becomes an app that asks for nothing."""
+    if page := min([*top.glob("index.html"), *top.glob("*/index.html")], key=_depth, default=None):
+        (page.parent / panels.MANIFEST).write_text(json.dumps({"title": stem, "entry": page.name}))
+        yield page.parent, f"panels/{stem}{panels.FOLDER_SUFFIX}"
+
+
+def _depth(page: Path) -> tuple[int, Path]:
+    return len(page.parts), page
+
+
+def _id_in(manifest: Path, otherwise: str) -> str:
+    """It becomes a file's name, so anything odd is left for the manifest's reader to report."""
+    try:
+        found = str(read_json_object(manifest).get("id", "")).strip()
+    except InvalidFile:
+        return otherwise
+    return found if re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,99}", found) else otherwise

@@ -1,0 +1,63 @@
+"""What a script asks of the bridge and of the browser, held against what the app declares and the sandbox has."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from panelhost.catalog.entries import PanelApp
+from panelhost.catalog.references import QUOTED
+from panelhost.diagnostics import closest
+
+MAX_CALLS = 1000
+DOT = rb"[!?]?\s*+\.\s*+"
+INVOKE = re.compile(rb"\bserviceActions" + DOT + rb"invoke\s*+\(\s*+(?:" + QUOTED + rb"\s*+[,)])?")
+AGENT_CALL = re.compile(rb"\bnextclaw" + DOT + rb"agent" + DOT + rb"(send|generateObject)\b")
+CLIENT_USE = re.compile(rb"\bnextclaw" + DOT + rb"(client|runtime)\.\w")
+STORE_ELSEWHERE = "Use localStorage or nextclaw.storage."
+UNAVAILABLE = [
+    (re.compile(rb"\bindexedDB\.open\("), "IndexedDB", STORE_ELSEWHERE),
+    (re.compile(rb"\bdocument\.cookie\b"), "cookies", STORE_ELSEWHERE),
+    (re.compile(rb"\bserviceWorker\.register\("), "service workers", "Leave the registration out."),
+    (re.compile(rb"""\bnew Worker\(\s*+["'](?!blob:|data:)"""), "workers from files", "Start the worker from a Blob."),
+]
+
+
+class Slip(NamedTuple):
+    code: str
+    message: str
+    fix: str
+    severity: Literal["error", "warning"] = "error"
+
+
+def slips_in(code: bytes, app: PanelApp) -> Iterator[tuple[int, Slip]]:
+    for match in islice(INVOKE.finditer(code), MAX_CALLS):
+        if match[1] and (action := match[1].decode(errors="replace")) not in app.actions:
+            fix = how_to_declare(app, "actions", action)
+            if meant := closest(action, app.actions[:100]):
+                fix += f' Or did you mean "{meant}"?'
+            yield match.start(), Slip("panel.action.missingDeclaration", f"{action} is called, but not declared.", fix)
+    for match in islice(AGENT_CALL.finditer(code), MAX_CALLS):
+        if (name := f"agent:{match[1].decode()}") not in app.capabilities:
+            fix = how_to_declare(app, "capabilities", name)
+            yield match.start(), Slip("panel.capability.missing", f"{name} is used, but not declared.", fix)
+    if not app.client and (use := CLIENT_USE.search(code)):
+        fix = 'Add "client": true to panel-app.json.' if app.kind == "folder" else "Make it a folder app."
+        yield use.start(), Slip("panel.client.missing", f"nextclaw.{use[1].decode()} is used, but not declared.", fix)
+    for pattern, name, fix in UNAVAILABLE:
+        if use := pattern.search(code):
+            yield use.start(), Slip("panel.feature.unavailable", f"The sandbox has no {name}.", fix, "warning")
+
+
+def only_dynamic_invokes(scripts: list[bytes]) -> Slip | None:
+    actions = [match[1] for code in scripts for match in INVOKE.finditer(code)]
+    if not actions or any(actions):
+        return None
+    message = "invoke is never given a quoted id, so the declared actions cannot be checked."
+    return Slip("panel.action.dynamicInvoke", message, "Make sure that every action it calls is declared.", "warning")
+
+
+def how_to_declare(app: PanelApp, field: str, value: str) -> str:
+    if app.kind == "folder":
+        return f'Add "{value}" to "{field}" in panel-app.json.'
+    return f'Add {value} to <meta name="nextclaw-panel-{field}" content="…">.'

@@ -1,0 +1,46 @@
+"""Asking Node and Python whether code parses. None of it runs."""
+
+import ast
+import re
+import shutil
+import subprocess
+import warnings
+from pathlib import Path
+
+NODE_SECONDS = 5
+
+Problem = tuple[int, str]  # a line, and what is wrong there
+
+
+def script_problem(code: bytes, is_module: bool) -> Problem | None:
+    return _ask_node([f"--input-type={'module' if is_module else 'commonjs'}"], code)
+
+
+def node_file_problem(file: Path) -> Problem | None:
+    """By its path, since its ending and the nearest `package.json` say what kind of script it is."""
+    return _ask_node([str(file.absolute())], b"")
+
+
+def python_file_problem(file: Path) -> Problem | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return getattr(error, "lineno", None) or 1, f"SyntaxError: {getattr(error, 'msg', error)}"
+    return None
+
+
+def _ask_node(arguments: list[str], code: bytes) -> Problem | None:
+    """None also where there is no Node, or it gives no verdict in time."""
+    if not (node := shutil.which("node")):
+        return None
+    try:
+        run = subprocess.run([node, "--check", *arguments], input=code, capture_output=True, timeout=NODE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return None
+    output = run.stderr.decode(errors="replace")
+    line, error = (
+        re.search(r":(\d+)$", output, re.MULTILINE),
+        re.search(r"^SyntaxError: .{1,200}", output, re.MULTILINE),
+    )
+    return (int(line[1]) if line else 1, error[0].strip()) if error else None

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from panelhost.cli.options import json_option, target_argument
+
+
+@click.command("check")
+@target_argument
+@click.option("--run", is_flag=True, help="Also start each service, and compare its tools with those it declares.")
+@json_option
+def command(target: Path, run: bool, as_json: bool) -> None:
+    """Find mistakes in an app, a service, a package or a workspace.
+
+    Without --run, none of its code runs. An error gives exit code 1; warnings pass.
+    """
+    import asyncio
+    import tempfile
+
+    from panelhost.catalog.entries import PanelApp, ServiceApp
+    from panelhost.catalog.targets import kind_of
+    from panelhost.cli.report import count, reporting
+    from panelhost.cli.subjects import locate, open_subject
+    from panelhost.cli.trial import compare_tools
+
+    path = locate(target)
+    with reporting(as_json, issues_are_output=True) as report:
+        report.fields = {"kind": kind_of(path), "target": str(path)}
+        with open_subject(path) as subject, tempfile.TemporaryDirectory() as data_root:
+            entries = subject.with_services
+            report.fields["kind"], report.issues = subject.kind, subject.issues(entries)
+            for entry in entries if run else ():
+                if isinstance(entry, ServiceApp) and entry.enabled and not entry.faults:
+                    report.issues += asyncio.run(compare_tools(entry, Path(data_root)))
+        apps = sum(isinstance(entry, PanelApp) for entry in entries)
+        errors = sum(issue.severity == "error" for issue in set(report.issues))
+        checked = f"{count(apps, 'app')} and {count(len(entries) - apps, 'service')}"
+        found = f"{count(errors, 'error')}, {count(len(set(report.issues)) - errors, 'warning')}"
+        report.text = f"Checked {checked}: {found}."

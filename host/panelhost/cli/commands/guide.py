@@ -1,0 +1,34 @@
+import click
+
+from panelhost.cli.options import json_option
+
+PAGES = ("apps", "bridge", "storage", "services", "testing", "commands", "errors", "limits")
+OPENING = """# Writing an app for panelhost
+
+This guide is for whoever writes the app, a person or a coding assistant. Start with `panelhost new NAME`. After each
+change run `panelhost check --run` and `pytest`, and mend what they report. A page that is linked to but not included
+is printed by `panelhost guide NAME`."""
+
+
+@click.command("guide")
+@click.argument("topics", nargs=-1)
+@json_option
+def command(topics: tuple[str, ...], as_json: bool) -> None:
+    """Print the authoring guide, for a coding assistant.
+
+    With TOPICS, print only those pages of the manual.
+    """
+    from panelhost.cli.report import reporting
+    from panelhost.diagnostics import Diagnostic, InvalidFile
+    from panelhost.paths import shipped
+
+    docs = shipped("docs")
+    pages = {file.stem: file for file in sorted(docs.glob("*.md"))}
+    names = [topic.removesuffix(".md") for topic in topics or PAGES]
+    with reporting(as_json) as report:
+        if unknown := [name for name in names if name not in pages]:
+            message, fix = f"There is no page {unknown[0]}.", f"Choose from {', '.join(pages)}."
+            raise InvalidFile(Diagnostic("guide.topic.unknown", docs, message, fix))
+        texts = [pages[name].read_text("utf-8").strip() for name in names]
+        report.text = "\n\n".join(texts if topics else [OPENING, *texts])
+        report.fields = {"topics": names, "guide": report.text}

@@ -1,0 +1,71 @@
+"""How the author's commands end: one report, as text or JSON, and an exit code that agrees with it."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+
+from panelhost.diagnostics import Diagnostic, InvalidFile
+from panelhost.wire import JsonObject
+
+COLOURS = {"error": "red", "warning": "yellow"}
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@dataclass
+class Report:
+    fields: JsonObject = field(default_factory=dict)  # for --json
+    text: str = ""  # for people
+    issues: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def is_ok(self) -> bool:
+        return all(issue.severity != "error" for issue in self.issues)
+
+
+@contextmanager
+def reporting(as_json: bool, issues_are_output: bool = False) -> Iterator[Report]:
+    """Raising InvalidFile ends the work with those issues. Unless they are what was asked for, they go to stderr."""
+    report = Report()
+    try:
+        yield report
+    except InvalidFile as invalid:
+        report.issues += invalid.diagnostics
+    except OSError as error:
+        file, fix = Path(error.filename or "."), "Check the path, its permissions and the free space."
+        report.issues.append(Diagnostic("app.unreadable", file, f"{error.strerror or error}.", fix))
+    issues = list(dict.fromkeys(report.issues))
+    if as_json:
+        listed = [issue.to_json(Path.cwd()) for issue in issues]
+        click.echo(json.dumps({"ok": report.is_ok, **report.fields, "issues": listed}, indent=2))
+    else:
+        for issue in issues:
+            click.echo(_describe(issue), err=not issues_are_output)
+        if report.text:
+            click.echo(printable(report.text))
+    if not report.is_ok:
+        raise SystemExit(1)
+
+
+def shown(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+
+
+def _describe(issue: Diagnostic) -> str:
+    place = shown(issue.file) + (f" ({issue.where})" if issue.where else "")
+    details = printable(f"{place}\n{issue.message}\nFix: {issue.fix}").replace("\n", "\n  ")
+    return f"{click.style(issue.severity, fg=COLOURS[issue.severity], bold=True)} [{issue.code}] {details}\n"
+
+
+def printable(text: str) -> str:
+    """An app's own words must not be able to steer the terminal."""
+    return CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,0 +1,76 @@
+"""`panelhost new`. A template is a small workspace, in which `__id__`, `__title__` and `__module__` are filled in."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import unicodedata
+from pathlib import Path
+
+from panelhost.cli.report import Report, shown
+from panelhost.diagnostics import Diagnostic, InvalidFile
+from panelhost.paths import shipped
+
+MAX_ID_CHARACTERS = 60
+
+
+def create_app(report: Report, name: str, settings_file: Path, workspace: Path) -> None:
+    app_id, title = _names_from(name)
+    values = {"id": app_id, "title": title, "module": app_id.replace("-", "_")}
+
+    def fill(text: str) -> str:
+        return re.sub(r"__(id|title|module)__", lambda match: values[match[1]], text)
+
+    settings = json.loads(fill(settings_file.read_text("utf-8")))
+    files = {
+        Path(fill(file.relative_to(settings_file.parent).as_posix()).removesuffix(".tmpl")): fill(
+            file.read_text("utf-8")
+        )
+        for file in sorted(settings_file.parent.glob("*/**/*"))
+        if file.is_file()
+    }
+    if "style" in settings:
+        files[Path(settings["style"], "style.css")] = (settings_file.parents[1] / "style.css").read_text("utf-8")
+    if "types" in settings:
+        bridge = shipped("bridge_js")
+        for file in (bridge / "nextclaw.d.ts", *sorted(bridge.glob("types/*.d.ts"))):
+            files[settings["types"] / file.relative_to(bridge)] = file.read_text("utf-8")
+    _write_all(files, workspace)
+    steps = [*([] if workspace == Path.cwd() else [f"cd {shlex.quote(shown(workspace))}"]), *settings.get("steps", ())]
+    steps += ["panelhost serve --dev", "panelhost check --run", "pytest"]
+    report.fields = {"id": app_id, "workspace": str(workspace), "files": [f.as_posix() for f in files], "steps": steps}
+    made = "".join(f"  {shown(workspace / root)}\n" for root in _roots(files))
+    report.text = f"Created {title}:\n{made}\nRun it, check it and test it:\n" + "\n".join(f"  {s}" for s in steps)
+
+
+def _names_from(name: str) -> tuple[str, str]:
+    """The title is letters, digits and spaces, which are safe in any file of a template."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).removesuffix(".panel"))
+    plain = unicodedata.normalize("NFKD", " ".join(words).casefold()).encode("ascii", "ignore").decode()
+    app_id, title = "-".join(re.findall(r"[a-z0-9]+", plain)), " ".join(words)
+    if not 0 < len(app_id) <= MAX_ID_CHARACTERS or "/" in name or "\\" in name:
+        message = f"A name needs 1 to {MAX_ID_CHARACTERS} Latin letters or digits, and is not a path."
+        fix = "Write one such as my-app, and choose its place with --workspace. The title can be changed later."
+        raise InvalidFile(Diagnostic("panel.id.invalid", Path(name), message, fix))
+    return app_id, title[0].upper() + title[1:]
+
+
+def _roots(files: dict[Path, str]) -> list[Path]:
+    """Each app's folder, and each test."""
+    return list(dict.fromkeys(Path(*file.parts[:2]) for file in files))
+
+
+def _write_all(files: dict[Path, str], workspace: Path) -> None:
+    """Nothing is overwritten, and a failure leaves nothing behind."""
+    roots = [workspace / root for root in _roots(files)]
+    if taken := next(filter(os.path.lexists, roots), None):
+        raise InvalidFile(Diagnostic("app.id.taken", taken, "It is there already.", "Choose another name."))
+    try:
+        for name, text in files.items():
+            (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            (workspace / name).write_text(text, "utf-8")
+    except OSError:
+        for root in filter(os.path.lexists, roots):
+            shutil.rmtree(root) if root.is_dir() else root.unlink()
+        raise

@@ -1,0 +1,14 @@
+import { useCounter } from "./counter";
+
+export function App() {
+  const { count, increment } = useCounter();
+  return (
+    <main>
+      <h1>__title__</h1>
+      <p>Edit src/App.tsx while “npm run dev” runs, and this page follows.</p>
+      <button type="button" onClick={increment}>
+        Count: {count}
+      </button>
+    </main>
+  );
+}

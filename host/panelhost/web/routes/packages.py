@@ -1,0 +1,33 @@
+"""Uploading a file to install. The answer says what it asks for, and `apps.install` then goes ahead."""
+
+import sqlite3
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from panelhost import wire
+from panelhost.errors import HostError
+from panelhost.gateway.methods.packages import installer_of
+from panelhost.limits import MEGABYTE
+from panelhost.web.access import host_of, is_owner
+from panelhost.web.bodies import error_response, json_response, not_signed_in, read_body
+
+UPLOAD_BYTES = 25 * MEGABYTE
+
+
+async def offer_file(request: Request) -> Response:
+    if not is_owner(request):
+        return not_signed_in()
+    host, name = host_of(request), request.query_params.get("name", "").replace("\0", "")
+    try:
+        content = await read_body(request, UPLOAD_BYTES)
+        await host.is_loaded.wait()
+        return json_response(wire.dumps(await (await installer_of(host)).offer(name, content)))
+    except (HostError, OSError, sqlite3.Error) as error:
+        return error_response(error)
+    except ClientDisconnect:
+        return Response(status_code=400)
+
+
+routes = [Route("/-/install", offer_file, methods=["POST"])]

@@ -1,0 +1,28 @@
+import json
+from contextlib import chdir
+
+import pytest
+from click.testing import CliRunner
+
+from panelhost.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def private_home(host, monkeypatch):
+    """For the code that these tests run in their own process."""
+    monkeypatch.setenv("PANELHOST_HOME", host.env["PANELHOST_HOME"])
+
+
+@pytest.fixture
+def run(host):
+    """Runs a command with --json, holds its exit code to its report, and gives the report with its `codes`."""
+
+    def run(*arguments, cwd=host.workspace, **options):
+        with chdir(cwd):
+            result = CliRunner().invoke(main, [*map(str, arguments), "--json"], catch_exceptions=False, **options)
+        report = json.loads(result.stdout)
+        assert report["ok"] == all(issue["severity"] != "error" for issue in report["issues"])
+        assert result.exit_code == (0 if report["ok"] else 1)
+        return report | {"codes": [issue["code"] for issue in report["issues"]]}
+
+    return run

@@ -1,0 +1,256 @@
+import json
+import shutil
+import urllib.error
+import urllib.request
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+import pytest
+
+from panelhost.catalog.catalog import Catalog
+from panelhost.catalog.trash import exchange
+from panelhost.testing import HostError, until
+from panelhost.testing.calls import error_from_wire
+from support.packages import PANEL, SERVICE, napp, package_files, sealed, tree, zipped
+from support.probe import install_probe, probe_data
+
+PAGE = f"panels/{PANEL}.panel/index.html"
+RECORD = ".nextclaw/app-instances/acme.tools/default/data/record"
+APP = {"panel-app.json": '{"title": "Hello", "entry": "index.html"}', "index.html": "<p>hi"}
+
+
+def offer(host, name, data, secret=None):
+    host.start()
+    headers = {"authorization": f"Bearer {secret or host.secret}"}
+    request = urllib.request.Request(f"{host.url}/-/install?name={quote(name)}", data, headers)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return json.load(response)
+    except urllib.error.HTTPError as error:
+        raise error_from_wire(json.load(error)["error"]) from None
+
+
+def install(host, name, data):
+    return host.call("apps.install", {"token": offer(host, name, data)["token"]})["appId"]
+
+
+def invoke(host, name, **input):
+    return host.call("serviceActions.invoke", {"actionId": f"{SERVICE}.{name}", "input": input}, app=PANEL)
+
+
+def app_ids(host):
+    return [app["id"] for app in host.call("apps.list")["apps"]]
+
+
+def use(host):
+    """Gives the package grants and both kinds of data."""
+    host.grant(PANEL)
+    host.call("storage.set", {"key": "k", "value": 1}, app=PANEL)
+    invoke(host, "record", line="kept")
+
+
+@pytest.mark.parametrize("files", [{"tools.napp": napp()}, {f"tools/{k}": v for k, v in package_files().items()}])
+def test_a_package_dropped_into_apps_appears_and_runs(host, files):
+    assert app_ids(host) == []
+    host.write(".incoming", files).rename(host.workspace / "apps")
+    host.grant(PANEL)
+    environment = invoke(host, "whoami")["env"]
+    assert (environment["NEXTCLAW_APP_ID"], environment["NEXTCLAW_APP_VERSION"]) == ("acme.tools", "1.0.0")
+    assert Path(environment["NEXTCLAW_APP_PACKAGE_DIR"], "manifest.json").is_file()
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"schemaVersion": 3}, "package.schemaVersion.invalid"),
+        ({"id": "../up"}, "package.id.invalid"),
+        ({"version": 1}, "package.version.missing"),
+        ({"id": "other"}, "package.component.idInvalid"),
+        ({"components": []}, "package.components.invalid"),
+        ({"components": [{"kind": "panel", "path": "panels"}] * 201}, "package.components.invalid"),
+        ({"components": [{"kind": "panel", "path": "../../panels/x.panel"}]}, "package.components.invalid"),
+        ({"components": [{"kind": "panel", "path": "linked.panel"}]}, "package.components.invalid"),
+        ({"components": [{"kind": "panel", "path": "services"}]}, "package.components.invalid"),
+        ({"components": [{"kind": "service", "path": "services"}] * 2}, "package.components.invalid"),
+        ({"presentation": {"primaryPanel": "nope"}}, "package.presentation.invalid"),
+        ({"runtime": {"profile": "panel-only"}}, "package.runtime.invalid"),
+        ({"runtime": {"profile": "wasi"}}, "package.runtime.invalid"),
+        ({"distribution": {"mode": "targeted", "targets": [{"os": "a", "arch": "b"}]}}, "package.distribution.invalid"),
+    ],
+)
+def test_a_faulty_package_is_listed_with_its_fault_and_gives_nothing(host, changes, code):
+    other = host.panel("x")
+    (host.write("apps/tools", package_files(**changes)) / "linked.panel").symlink_to(other)
+    catalog = Catalog.of(host.workspace)
+    assert (catalog.panels["tools"].faults[0].code, catalog.services) == (code, {})
+
+
+def test_what_a_workspace_from_elsewhere_has_unpacked_is_not_used(host, monkeypatch, tmp_path):
+    host.write("apps", {"tools.napp": napp()})
+    with monkeypatch.context() as patch:
+        patch.setenv("PANELHOST_HOME", str(tmp_path / "stranger"))
+        theirs = Catalog.of(host.workspace).panels[PANEL].path
+    (theirs / "index.html").write_text("planted")
+    assert "one" in (Catalog.of(host.workspace).panels[PANEL].path / "index.html").read_text()
+    assert not theirs.exists()
+
+
+def test_links_planted_in_the_data_folders_steer_no_write_and_no_erasure(host, tmp_path):
+    (outside := tmp_path / "outside" / "default").mkdir(parents=True)
+    (outside / "precious").write_text("x")
+    for name in (".panelhost/packages", ".panelhost/trash", ".nextclaw/app-instances/acme.tools"):
+        (host.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (host.workspace / name).symlink_to(outside.parent)
+    install(host, "tools.napp", napp())
+    host.call("apps.remove", {"appId": PANEL, "eraseData": True})
+    assert tree(outside.parent) == {"default/precious": b"x"}
+
+
+def test_an_offer_shows_what_is_asked_for_and_changes_nothing(host):
+    shown = offer(host, "tools.napp", napp())
+    assert (shown["name"], shown["version"], shown["replaces"]) == ("Acme tools", "1.0.0", [])
+    assert {"id": f"{SERVICE}.record", "title": "Write a line", "risk": "write"} in shown["apps"][0]["actions"]
+    assert shown["services"][0]["launch"] == ["python server.py"]
+    host.call("apps.discard", {"token": shown["token"]})
+    with pytest.raises(HostError, match="no longer waiting"):
+        host.call("apps.install", {"token": shown["token"]})
+    assert app_ids(host) == []
+    assert not list(host.workspace.glob(".panelhost/installing*/*"))
+
+
+def test_only_the_owner_installs_and_removes(host):
+    host.panel("demo")
+    with pytest.raises(HostError, match="Sign in"):
+        offer(host, "a.html", b"x", secret="wrong")
+    for method in ("apps.install", "apps.remove", "apps.check"):
+        with pytest.raises(HostError, match="no method"):
+            host.call(method, {"appId": "demo"}, app="demo")
+
+
+def test_every_way_of_zipping_an_app_installs_it(host):
+    cases = {
+        "flat.zip": (APP, "flat"),
+        "a.zip": ({f"wrapped.panel/{name}": text for name, text in APP.items()}, "wrapped"),
+        "b.zip": ({f"repo-main/panels/deep.panel/{name}": text for name, text in APP.items()}, "deep"),
+        "site (2).zip": ({"dist/index.html": "<p>hi", "dist/manifest.json": '{"name": "A web app"}'}, "site"),
+        "c.zip": ({f"tools/{name}": text for name, text in package_files().items()}, PANEL),
+    }
+    for name, (files, app_id) in cases.items():
+        assert install(host, name, zipped(files)) == app_id
+    install(host, "../../clock.html", b"<title>Clock</title>")
+    assert (host.workspace / "panels/clock.panel.html").is_file()
+    assert [app["isBroken"] for app in host.call("apps.list")["apps"]] == [False] * 6
+
+
+def test_an_update_keeps_the_data_and_asks_again_before_new_code_runs(host):
+    host.write("apps/by-hand", package_files())
+    use(host)
+    shown = offer(host, "tools.napp", napp("2.0.0", "two"))
+    assert shown["replaces"][0] == {"title": "Acme", "version": "1.0.0"}
+    host.call("apps.install", {"token": shown["token"]})
+    assert [path.name for path in (host.workspace / "apps").iterdir()] == ["acme.tools.napp"]
+    assert all(grant["lapse"] for grant in host.call("grants.list")[0]["grants"])
+    host.grant(PANEL)
+    assert invoke(host, "whoami")["env"]["NEXTCLAW_APP_VERSION"] == "2.0.0"
+    assert host.call("storage.get", {"key": "k"}, app=PANEL) == [1]
+    assert (host.workspace / RECORD).read_text() == "kept\n"
+
+
+def test_a_failed_update_changes_nothing(host):
+    install(host, "tools.napp", napp())
+    use(host)
+    before, grants = tree(host.workspace / "apps"), host.call("grants.list")
+    newer = package_files("2.0.0")
+    without_page = {name: text for name, text in newer.items() if name != PAGE}
+    for data in (napp("2.0.0")[:-40], zipped(sealed(newer) | {PAGE: "x"}), zipped(sealed(without_page))):
+        with pytest.raises(HostError) as refusal:
+            install(host, "tools.napp", data)
+        assert refusal.value.code == "PACKAGE_INVALID"
+    assert (tree(host.workspace / "apps"), host.call("grants.list")) == (before, grants)
+    assert invoke(host, "whoami")["env"]["NEXTCLAW_APP_VERSION"] == "1.0.0"
+
+
+def test_a_failure_half_way_through_puts_everything_back(host, tmp_path):
+    old = host.panel("a", "old")
+    host.write("service-apps/b", {"in-the-way": ""})
+    arriving = [tmp_path / "new/panels/a.panel", tmp_path / "new/service-apps/b"]
+    for folder in arriving:
+        shutil.copytree(old, folder)
+        (folder / "index.html").write_text("new")
+    before = tree(host.workspace)
+    with pytest.raises(FileExistsError):
+        exchange(host.workspace, [old], arriving)
+    assert tree(host.workspace) == before | {".panelhost/.gitignore": b"*\n"}
+    assert not list(host.workspace.glob(".panelhost/trash/*"))
+
+
+def test_a_package_cannot_take_an_apps_id_and_gives_way_to_a_workspace_service(host):
+    taken = host.panel(PANEL)
+    with pytest.raises(HostError, match=f"taken by panels/{PANEL}.panel"):
+        offer(host, "tools.napp", napp())
+    host.call("apps.remove", {"appId": PANEL})
+    assert not taken.exists()
+    own = {name.rpartition("/")[2]: text for name, text in package_files().items() if name.startswith("services/")}
+    install(host, "own.zip", zipped(own))
+    shown = offer(host, "tools.napp", napp())
+    assert (shown["overridden"], shown["services"]) == ([SERVICE], [])
+
+
+def test_an_offer_lapses_when_it_would_replace_something_that_was_not_shown(host):
+    shown = offer(host, "hello.zip", zipped(APP))
+    mine = host.panel("hello", "mine")
+    with pytest.raises(HostError, match="has changed"):
+        host.call("apps.install", {"token": shown["token"]})
+    assert "mine" in (mine / "index.html").read_text()
+
+
+def test_a_new_app_or_service_inherits_no_grant_from_an_old_one_with_its_id(host):
+    folder = host.panel("hello", capabilities=["agent:send"])
+    host.panel("user", actions=install_probe(host))
+    host.grant("hello")
+    host.grant("user")
+    shutil.rmtree(folder)
+    until(lambda: app_ids(host) == ["user"], "the app to go")
+    install(host, "hello.zip", zipped(APP))
+    install(host, "probe.zip", zipped(tree(host.workspace / "service-apps/probe") | {"server.py": "other code"}))
+    assert host.call("grants.list") == []
+
+
+@pytest.mark.parametrize("erases", [False, True])
+def test_removal_drops_grants_moves_files_to_the_trash_and_erases_data_only_if_asked(host, erases):
+    host.panel("friend", actions=[f"{SERVICE}.whoami"])
+    install(host, "tools.napp", napp())
+    use(host)
+    host.grant("friend")
+    pid = invoke(host, "whoami")["pids"][0]
+    trash = Path(host.call("apps.remove", {"appId": PANEL, "eraseData": erases})["trash"])
+    assert list(tree(trash)) == ["apps/acme.tools.napp"]
+    assert (app_ids(host), host.call("services.list"), host.call("grants.list")) == (["friend"], [], [])
+    assert not psutil.pid_exists(pid)
+    assert not list(host.workspace.glob(".panelhost/packages/*"))
+    assert offer(host, "tools.napp", napp())["findsData"] == (host.workspace / RECORD).exists() == (not erases)
+
+
+def test_erasing_an_app_takes_its_conversations_and_spares_a_service_that_others_may_use(host):
+    host.model.say("Hello")
+    host.panel("demo", actions=install_probe(host), capabilities=["agent:send"])
+    host.grant("demo")
+    host.call("serviceActions.invoke", {"actionId": "probe.record"}, app="demo")
+    host.open("demo").run("await nextclaw.agent.send({content: [{type: 'text', text: 'Hi'}]})")
+    assert "demo" in json.dumps(host.call("conversations.list"))
+    host.call("apps.remove", {"appId": "demo", "eraseData": True})
+    assert "demo" not in json.dumps(host.call("conversations.list"))
+    assert (probe_data(host) / "record").exists()
+    host.call("apps.remove", {"serviceId": "probe", "eraseData": True})
+    assert not probe_data(host).exists()
+
+
+def test_removing_a_linked_or_broken_app_touches_only_what_is_in_the_workspace(host, tmp_path):
+    real = host.panel("real").rename(tmp_path / "real.panel")
+    (host.workspace / "panels/linked.panel").symlink_to(real)
+    host.write("apps", {"bad.napp": "not a zip"})
+    for app_id in ("linked", "bad.napp"):
+        host.call("apps.remove", {"appId": app_id})
+    assert app_ids(host) == []
+    assert (real / "index.html").is_file()
