@@ -32,7 +32,8 @@ def test_it_agrees_with_a_commonmark_parser_whether_whole_or_streamed(host):
     for text in DOCUMENTS:
         streamed, expected = app.run(
             OUTLINE
-            + """for (let end = 0; end <= arg.text.length; end++) await nextclaw.showMarkdown(out, arg.text.slice(0, end));
+            + """const { text } = arg;
+            for (let end = 0; end <= text.length; end++) await nextclaw.showMarkdown(out, text.slice(0, end));
             reference.innerHTML = arg.html;
             return [outline(out), outline(reference)]""",
             {"text": text, "html": REFERENCE.render(text)},
@@ -69,7 +70,8 @@ def test_no_text_makes_anything_that_loads_or_runs(host):
     @given(st.lists(st.sampled_from(pieces), max_size=30).map("".join))
     def check(text):
         found = app.run(
-            "await nextclaw.showMarkdown(out, arg); return [...out.querySelectorAll('*')].map(e => e.protocol ?? e.localName)",
+            """await nextclaw.showMarkdown(out, arg);
+            return [...out.querySelectorAll("*")].map((element) => element.protocol ?? element.localName)""",
             text,
         )
         tags = "p br em strong code pre span blockquote ul li hr h2 table thead tbody tr th td"

@@ -21,8 +21,8 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def test_a_chat_streams_outlasts_a_reload_and_is_exported_and_deleted(host, model, site):
-    reply = model.say(f"**Bold** <b>text</b> ![pic]({site.url}/pic.png) and more").hold(after=3)
+def test_a_chat_streams_outlasts_a_reload_and_is_exported_and_deleted(host, site):
+    reply = host.model.say(f"**Bold** <b>text</b> ![pic]({site.url}/pic.png) and more").hold(after=3)
     page = host.visit("/conversations")
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Attach").click()
@@ -30,7 +30,7 @@ def test_a_chat_streams_outlasts_a_reload_and_is_exported_and_deleted(host, mode
     expect(button(page, "Remove list.txt")).to_be_visible()
     say(page, "Hello <i>there</i>")
     expect(replies(page)).to_have_text("Bold <b>text</b> pic")
-    assert "buy oats" in str(model.requests[0]["messages"])
+    assert "buy oats" in str(host.model.requests[0]["messages"])
 
     page.reload()
     expect(replies(page).locator("strong")).to_have_text("Bold")
@@ -56,8 +56,8 @@ def test_a_chat_streams_outlasts_a_reload_and_is_exported_and_deleted(host, mode
     assert host.call("conversations.list")["sessions"] == []
 
 
-def test_messages_queue_and_a_run_is_stopped_or_interrupted(host, model):
-    first = model.say("one two").hold(after=1)
+def test_messages_queue_and_a_run_is_stopped_or_interrupted(host):
+    first = host.model.say("one two").hold(after=1)
     page = host.visit("/conversations")
     say(page, "first")
     expect(replies(page)).to_have_text("one")
@@ -68,12 +68,12 @@ def test_messages_queue_and_a_run_is_stopped_or_interrupted(host, model):
     expect(replies(page)).to_contain_text("Stopped")
     until(first.abandoned.is_set, "the request to be dropped")
 
-    model.say("cut short").hold(after=1)
+    host.model.say("cut short").hold(after=1)
     say(page, "third")
     expect(replies(page).last).to_have_text("cut")
     host.restart(signal.SIGKILL)
     expect(replies(page).last).to_contain_text("interrupted")
-    model.say("back again")
+    host.model.say("back again")
     say(page, "fourth")
     expect(replies(page).last).to_contain_text("back again")
     expect(page.get_by_role("article", name="You")).to_have_text(["first", "third", "fourth"])
@@ -89,14 +89,13 @@ def test_with_no_model_the_message_is_kept_and_no_session_is_left(host):
     assert host.call("conversations.list")["sessions"] == []
 
 
-def test_the_owner_answers_for_an_app_whose_own_words_stay_text(host, model):
+def test_the_owner_answers_for_an_app_whose_own_words_stay_text(host):
     host.panel("demo", actions=install_probe(host), client=True)
-    app = host.open("demo")
-    model.call("probe.record", {"line": "no"})
-    model.call("probe.record", {"line": "yes\u202e"})
+    host.model.call("probe.record", {"line": "no"})
+    host.model.call("probe.record", {"line": "yes\u202e"})
     fence = json.dumps({"target": {"type": "panel_app", "payload": {"appId": "demo"}}})
-    model.say(f"Recorded.\n```nextclaw-inline\n{fence}\n```")
-    app.run(
+    host.model.say(f"Recorded.\n```nextclaw-inline\n{fence}\n```")
+    host.open("demo").run(
         """nextclaw.runtime.subscribeEvents(() => {});
         await nextclaw.runtime.startSession({});
         const forged = {type: "tool-invocation", toolName: "show_panel_app", result: {card: {appId: "demo"}}};
@@ -126,11 +125,11 @@ def test_the_owner_answers_for_an_app_whose_own_words_stay_text(host, model):
     expect(page.get_by_text("What can I help with?")).to_be_visible()
 
 
-def test_a_card_gets_its_params_keeps_within_bounds_and_expands(host, model):
+def test_a_card_gets_its_params_keeps_within_bounds_and_expands(host):
     host.panel("sized", "<div id=box></div><script>box.append(nextclaw.params.word, location.search)</script>")
-    model.call("show_panel_app", {"appId": "sized", "params": {"word": "tool"}})
+    host.model.call("show_panel_app", {"appId": "sized", "params": {"word": "tool"}})
     fence = json.dumps({"target": {"type": "panel_app", "payload": {"appId": "sized", "params": {"word": "fence"}}}})
-    reply = model.say(f"```nextclaw-inline\n{fence}\n```\nThere they are.").hold(after=11)
+    reply = host.model.say(f"```nextclaw-inline\n{fence}\n```\nThere they are.").hold(after=11)
     page = host.visit("/conversations")
     page.set_viewport_size({"width": 1200, "height": 1000})
     say(page, "Show me")
@@ -150,15 +149,15 @@ def test_a_card_gets_its_params_keeps_within_bounds_and_expands(host, model):
     expect(App(page).ui.locator("#box")).to_have_text("tool")
 
 
-def test_each_app_has_its_own_chat_beside_it(host, model):
+def test_each_app_has_its_own_chat_beside_it(host):
     host.panel("garden")
     host.panel("kitchen")
-    model.always("Water them.")
+    host.model.always("Water them.")
     page = host.open("garden").page
     button(page, "Chat").click()
     say(page, "What now?")
     expect(replies(page)).to_contain_text("Water them.")
-    assert "garden" in model.requests[0]["messages"][0]["content"]
+    assert "garden" in host.model.requests[0]["messages"][0]["content"]
 
     page.goto(f"{host.url}/apps/panel/kitchen")
     expect(page.get_by_role("heading", name="Ask about kitchen")).to_be_visible()
@@ -168,8 +167,8 @@ def test_each_app_has_its_own_chat_beside_it(host, model):
     expect(page.get_by_role("heading", name="Ask about garden")).to_be_visible()
 
 
-def test_a_long_session_opens_at_its_end_and_pages_back(host, model):
-    model.always("ok")
+def test_a_long_session_opens_at_its_end_and_pages_back(host):
+    host.model.always("ok")
     session_id = host.call("runtime.startSession")["session"]["sessionId"]
 
     def ask(number):

@@ -26,6 +26,11 @@ def test_a_model_is_listed_tested_saved_and_removed(host):
         key.fill("secret-key")
         page.get_by_role("button", name="List models").click()
         expect(page.get_by_label("Model name")).to_have_value("scripted")
+        page.get_by_label("Model name").fill("mistyped")
+        page.get_by_role("button", name="List models").click()
+        expect(page.get_by_label("Models found")).to_have_value("")
+        page.get_by_label("Models found").select_option("scripted")
+        expect(page.get_by_label("Model name")).to_have_value("scripted")
         model.fail(401)
         page.get_by_role("button", name="Test").click()
         expect(outcome).to_contain_text("did not accept the API key")
@@ -46,8 +51,8 @@ def test_a_model_is_listed_tested_saved_and_removed(host):
     assert not host.call("model.get")["hasKey"]
 
 
-def test_caps_are_set_for_all_apps_and_for_one(host, model):
-    model.always("ok")
+def test_caps_are_set_for_all_apps_and_for_one(host):
+    host.model.always("ok")
     host.panel("demo", capabilities=["agent:send"])
     app = host.open("demo")
     send = "await nextclaw.agent.send({content: [{type: 'text', text: 'hi'}]})"

@@ -1,7 +1,5 @@
 import pytest
 
-from support.scripted import model  # noqa: F401
-
 
 @pytest.fixture
 def host(host):

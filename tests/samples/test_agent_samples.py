@@ -10,15 +10,15 @@ def write_entry(app, text):
     app.ui.get_by_label("Entry").press("Control+Enter")
 
 
-def test_the_journal_draws_a_reading_as_it_streams_and_keeps_it(host, model):
-    reply = model.say(READING).hold(after=8)
+def test_the_journal_draws_a_reading_as_it_streams_and_keeps_it(host):
+    reply = host.model.say(READING).hold(after=8)
     app = host.open("mood-journal")
     write_entry(app, "Walked in the rain.")
     entry = app.ui.get_by_role("article")
     expect(entry.locator(".reflection")).to_have_text("A slow")
     reply.release()
     expect(entry).to_have_attribute("aria-busy", "false")
-    assert "Walked in the rain." in str(model.requests[0]["messages"])
+    assert "Walked in the rain." in str(host.model.requests[0]["messages"])
 
     app.page.reload()
     expect(entry.get_by_role("listitem")).to_have_text(READING["themes"])
@@ -38,15 +38,15 @@ def test_an_entry_is_kept_when_there_is_no_model(host):
     expect(app.ui.get_by_role("button", name="Reflect")).to_be_visible()
 
 
-def test_chat_streams_resumes_after_a_reload_stops_and_takes_an_attachment(host, model):
+def test_chat_streams_resumes_after_a_reload_stops_and_takes_an_attachment(host):
+    first = host.model.say("**One** two three four").hold(after=2)
     app = host.open("chat")
     message, replies = app.ui.get_by_label("Message"), app.ui.locator(".assistant")
-    first = model.say("**One** two three four").hold(after=2)
     app.frame.set_input_files("#picker", {"name": "list.txt", "mimeType": "text/plain", "buffer": b"buy oats"})
     message.fill("What is on it?")
     message.press("Enter")
     expect(replies).to_have_text("One two")
-    assert "buy oats" in str(model.requests[0]["messages"])
+    assert "buy oats" in str(host.model.requests[0]["messages"])
 
     app.page.reload()
     expect(replies).to_have_text("One two")
@@ -55,7 +55,7 @@ def test_chat_streams_resumes_after_a_reload_stops_and_takes_an_attachment(host,
     expect(replies).to_have_text("One two three four")
     expect(replies.locator("strong")).to_have_text("One")
 
-    second = model.say("never ending").hold(after=1)
+    second = host.model.say("never ending").hold(after=1)
     message.fill("Go on")
     message.press("Enter")
     expect(replies.last).to_have_text("never")
@@ -65,7 +65,7 @@ def test_chat_streams_resumes_after_a_reload_stops_and_takes_an_attachment(host,
 
     app.ui.get_by_role("button", name="New chat").press("Enter")
     expect(replies).to_have_count(0)
-    model.fail(401)
+    host.model.fail(401)
     message.fill("Again")
     message.press("Enter")
     expect(replies).to_contain_text("did not accept the API key")

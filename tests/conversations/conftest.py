@@ -1,1 +1,0 @@
-from support.scripted import model  # noqa: F401
