@@ -1,5 +1,5 @@
 import { editCard, editLimit } from "./dialogs.js";
-import { call, explain, rankBetween, readBoard } from "./service.js";
+import { explain, invoke, rankBetween, readBoard } from "./service.js";
 
 const NOTICE_MS = 6000;
 const KEY_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -77,7 +77,7 @@ function addSection(column) {
     if (!title) return;
     input.value = "";
     const rank = rankBetween(board.cards.at(-1));
-    await call("addCard", { title, column: column.id, rank }).catch((error) => {
+    await invoke("board.addCard", { title, column: column.id, rank }).catch((error) => {
       input.value ||= title;
       showRefusal(error);
     });
@@ -116,7 +116,7 @@ function acceptDrops(section, column) {
 function move(card, column, index) {
   const others = cardsIn(column).filter((other) => other.id !== card.id);
   const rank = rankBetween(others[index - 1], others[index]);
-  call("moveCard", { id: card.id, column: column.id, rank }).catch(showRefusal);
+  invoke("board.moveCard", { id: card.id, column: column.id, rank }).catch(showRefusal);
 }
 
 function cardItem(card, column, isPast) {

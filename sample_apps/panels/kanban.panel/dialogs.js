@@ -1,4 +1,4 @@
-import { call, explain } from "./service.js";
+import { explain, invoke } from "./service.js";
 
 /** Opens a dialog with its form filled in. `writing` makes a handler that closes it unless the write is refused. */
 function open(id, values) {
@@ -9,10 +9,10 @@ function open(id, values) {
   problem.textContent = "";
   elements.cancel.onclick = () => dialog.close();
   dialog.showModal();
-  const writing = (intent, params) => async (event) => {
+  const writing = (write) => async (event) => {
     event.preventDefault();
     try {
-      await call(intent, params());
+      await write();
       dialog.close();
     } catch (error) {
       problem.textContent = explain(error);
@@ -29,9 +29,9 @@ export function editCard({ id, title, notes, due, label, column, archived }) {
     Object.keys(before)
       .filter((name) => elements[name].value !== (before[name] ?? ""))
       .map((name) => [name, elements[name].value || null]);
-  dialog.onsubmit = writing("editCard", () => ({ id, ...Object.fromEntries(edits()) }));
-  elements.discard.onclick = writing("deleteCard", () => ({ id }));
-  elements.archive.onclick = writing("archiveCard", () => ({ id, archived: !archived }));
+  dialog.onsubmit = writing(() => invoke("board.editCard", { id, ...Object.fromEntries(edits()) }));
+  elements.discard.onclick = writing(() => invoke("board.deleteCard", { id }));
+  elements.archive.onclick = writing(() => invoke("board.archiveCard", { id, archived: !archived }));
   elements.archive.textContent = archived ? "Restore" : "Archive";
   elements.archive.hidden = column !== "done";
 }
@@ -39,5 +39,5 @@ export function editCard({ id, title, notes, due, label, column, archived }) {
 export function editLimit({ id, title, limit }) {
   const { dialog, elements, writing } = open("limit-editor", { limit: limit || "" });
   dialog.querySelector("b").textContent = title;
-  dialog.onsubmit = writing("setLimit", () => ({ id, limit: Number(elements.limit.value) }));
+  dialog.onsubmit = writing(() => invoke("board.setLimit", { id, limit: Number(elements.limit.value) }));
 }

@@ -1,11 +1,11 @@
 // The rules live in service-apps/board/ontology.json. This app only asks, and shows the answer.
 
-export const call = (intent, params) => nextclaw.serviceActions.invoke(`board.${intent}`, params);
+export const { invoke } = nextclaw.serviceActions;
 
-async function readAll(intent, query) {
-  const answer = await call(intent, query);
+async function readAll(list, query) {
+  const answer = await list(query);
   for (let page = answer; page.nextCursor; answer.rows.push(...page.rows)) {
-    page = await call(intent, { ...query, cursor: page.nextCursor });
+    page = await list({ ...query, cursor: page.nextCursor });
   }
   return answer;
 }
@@ -13,9 +13,9 @@ async function readAll(intent, query) {
 /** The board now, or at a time in epoch milliseconds. */
 export async function readBoard(at) {
   const [columns, cards, requests] = await Promise.all([
-    readAll("listColumns", { at }),
-    readAll("listCards", { at, changeTimes: true }),
-    readAll("listRequests", { at }),
+    readAll((query) => invoke("board.listColumns", query), { at }),
+    readAll((query) => invoke("board.listCards", query), { at, changeTimes: true }),
+    readAll((query) => invoke("board.listRequests", query), { at }),
   ]);
   return {
     columns: columns.rows.sort((a, b) => a.position - b.position),

@@ -1,26 +1,24 @@
-// Each intent in service-apps/__id__-records/ontology.json is an action of this service.
-const SERVICE = "__id__-records";
+// Each intent in service-apps/__id__-records/ontology.json is an action.
+const { invoke, subscribe } = nextclaw.serviceActions;
 
 const form = document.querySelector("form");
 const problem = document.querySelector("[role=alert]");
-
-const call = (intent, params) => nextclaw.serviceActions.invoke(`${SERVICE}.${intent}`, params);
 
 function showProblem(error) {
   problem.textContent = error.details?.violations?.[0].message ?? error.message;
 }
 
-/** Resolves with whether the rules allowed it. */
-async function write(intent, params) {
+/** Resolves with whether the rules allowed the write. */
+async function attempt(write) {
   problem.textContent = "";
-  return Boolean(await call(intent, params).catch(showProblem));
+  return Boolean(await write.catch(showProblem));
 }
 
 async function draw() {
   const tasks = [];
   let cursor;
   do {
-    const page = await call("listTasks", { cursor });
+    const page = await invoke("__id__-records.listTasks", { cursor });
     tasks.push(...page.rows);
     cursor = page.nextCursor;
   } while (cursor);
@@ -33,17 +31,18 @@ function taskItem({ id, title, done }) {
   item.querySelector("span").textContent = title;
   box.checked = done;
   box.onchange = async () => {
-    if (!(await write("setDone", { id, done: box.checked }))) box.checked = done;
+    if (!(await attempt(invoke("__id__-records.setDone", { id, done: box.checked })))) box.checked = done;
   };
-  item.querySelector("button").onclick = () => write("removeTask", { id }); // it waits for the owner's approval
+  // A removal waits for the owner's approval.
+  item.querySelector("button").onclick = () => attempt(invoke("__id__-records.removeTask", { id }));
   return item;
 }
 
 form.onsubmit = async (event) => {
   event.preventDefault();
-  if (await write("addTask", { title: form.elements.task.value })) form.reset();
+  if (await attempt(invoke("__id__-records.addTask", { title: form.elements.task.value }))) form.reset();
 };
 
 // The list is drawn again after every change, whether it was made here, in another window or by the agent.
 const refresh = () => draw().catch(showProblem);
-nextclaw.serviceActions.subscribe(SERVICE, refresh, { onOpen: refresh, onError: showProblem });
+subscribe("__id__-records", refresh, { onOpen: refresh, onError: showProblem });
