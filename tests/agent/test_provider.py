@@ -84,6 +84,8 @@ async def test_a_call_from_a_cut_stream_is_never_run(runtime, model):
 async def test_an_endless_answer_is_cut_off(runtime, model):
     model.stream({"content": "x" * reply.MAX_REPLY_CHARACTERS}, {"content": "x"}).hold(after=2)
     assert (await runtime.run("Hi")).error.code == "model_output_truncated"
+    model.stream({"tool_calls": [{"function": {"name": "divide"}} for _ in range(reply.MAX_TOOL_CALLS + 1)]})
+    assert (await runtime.run("Hi")).error.code == "model_output_truncated"
 
 
 async def test_silence_in_mid_answer_times_out(runtime, model):

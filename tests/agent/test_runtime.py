@@ -9,14 +9,11 @@ import pytest
 from panelhost.agent import MessageHistory, Runtime, RuntimeConfig, Tool, ToolApprovalDecision, from_config
 from panelhost.diagnostics import InvalidFile
 from panelhost.errors import HostError
+from support.conversations import said
 
 pytestmark = pytest.mark.anyio
 
 CALCULATOR = {"name": "calc", "command": "python", "args": [str(Path(__file__).with_name("calculator_server.py"))]}
-
-
-def said(request):
-    return [message["content"] for message in request["messages"][1:]]
 
 
 def tool_error(request):
@@ -54,6 +51,9 @@ async def test_a_turn_with_a_tool_reports_its_result_usage_and_events(runtime, m
     ("name", "arguments", "code"),
     [
         ("divide", '{"a": 1,', "invalid_tool_arguments"),
+        pytest.param(
+            "divide", '{"a":1,"b":1,"c":' + "[" * 1000 + "]" * 1000 + "}", "invalid_tool_arguments", id="deep"
+        ),
         ("divide", "[1, 2]", "invalid_tool_arguments"),
         ("divide", {"a": "one", "b": 2}, "invalid_tool_arguments"),
         ("divide", {"a": 1, "b": 0}, "tool_execution_error"),

@@ -137,4 +137,12 @@ const client = {
 };
 
 nextclaw.client = client;
-Object.assign(window, { NextClawClientError, createNextClawAppClient: () => client });
+
+/** NextClaw's class reaches its whole API. This one reaches what `client` does. */
+class NextClawClient {
+  constructor() {
+    Object.assign(this, client);
+  }
+}
+
+Object.assign(window, { NextClawClient, NextClawClientError, createNextClawAppClient: () => client });

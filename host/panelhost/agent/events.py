@@ -12,6 +12,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from panelhost.wire import JsonObject
 
 DEFAULT_STREAM_QUEUE_SIZE = 256
+OPTIONAL_FIELDS = ("error", "refusal", "reason", "data")
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ class Emitter:
         self._consumer = consumer
 
     async def __call__(self, kind: str, **payload: Any) -> None:
-        present = {name: value for name, value in payload.items() if value is not None}
+        present = {name: value for name, value in payload.items() if value is not None or name not in OPTIONAL_FIELDS}
         event = AgentEvent(kind, self.run_id, present, self.iteration, self._session_id)
         for hook in self._hooks:
             try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from panelhost import wire
 from panelhost.agent.config import McpServerConfig
+from panelhost.agent.nesting import is_too_deep
 from panelhost.agent.tools import Tool, ToolOutput, tool_name
 from panelhost.errors import HostError
 from panelhost.services.command import CommandLaunch
@@ -60,6 +61,8 @@ def input_schema(listed: JsonObject) -> JsonObject:
 
 
 def tool_output(result: JsonObject) -> ToolOutput:
+    if is_too_deep(result):
+        return ToolOutput("The tool's result is nested too deeply to be used.", is_error=True)
     text = "\n".join(map(describe_content, result["content"]))
     if not text.strip():
         text = wire.dumps(result["structuredContent"]).decode() if "structuredContent" in result else "(No output.)"

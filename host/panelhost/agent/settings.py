@@ -112,15 +112,17 @@ class Settings:
 
 
 def load_settings() -> Settings:
-    if not _file().exists():
+    if not settings_file().exists():
         return Settings()
     try:
-        values = read_json_object(_file())
+        values = read_json_object(settings_file())
     except InvalidFile as error:
-        raise _invalid(f"The settings in {_file().parent} cannot be read. {error}") from None
+        raise _invalid(f"The settings in {settings_file().parent} cannot be read. {error}") from None
     version = values.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise HostError("DATA_TOO_NEW", f"{_file()} was written by a newer panelhost. Upgrade panelhost to read it.")
+        raise HostError(
+            "DATA_TOO_NEW", f"{settings_file()} was written by a newer panelhost. Upgrade panelhost to read it."
+        )
     known: dict[str, Any] = {
         entry.name: values[entry.name] for entry in dataclasses.fields(Settings) if entry.name in values
     }
@@ -128,13 +130,13 @@ def load_settings() -> Settings:
         settings = Settings(**known)
         return dataclasses.replace(settings, base_url=clean_url(settings.base_url))
     except HostError as error:
-        raise _invalid(f"{_file()}: {error}") from None
+        raise _invalid(f"{settings_file()}: {error}") from None
 
 
 def save_settings(settings: Settings) -> None:
     try:
         values = {"version": FORMAT_VERSION, **dataclasses.asdict(settings)}
-        paths.write_private(_file(), orjson.dumps(values, option=orjson.OPT_INDENT_2))
+        paths.write_private(settings_file(), orjson.dumps(values, option=orjson.OPT_INDENT_2))
     except OSError as error:
         raise HostError("STORAGE_FAILED", f"The settings could not be saved: {error.strerror}.") from None
 
@@ -160,7 +162,7 @@ def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def _file() -> Path:
+def settings_file() -> Path:
     return paths.home() / "model.json"
 
 

@@ -14,6 +14,7 @@ from typing import Any, Self
 from panelhost import wire
 from panelhost.agent.context import shorten
 from panelhost.agent.events import Emitter
+from panelhost.agent.nesting import is_too_deep
 from panelhost.agent.reply import ToolCall
 from panelhost.agent.results import AgentError
 from panelhost.wire import JsonObject
@@ -164,7 +165,7 @@ def parse_arguments(text: str) -> JsonObject | None:
         value = wire.loads(text.strip() or "{}")
     except ValueError:
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and not is_too_deep(value) else None
 
 
 def tool_name(prefix: str, own_name: str, taken: Container[str]) -> str:

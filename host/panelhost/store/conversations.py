@@ -98,7 +98,7 @@ class ConversationStore:
     def __init__(self, path: Path) -> None:
         self._database = ThreadedDatabase(path, MIGRATIONS)
 
-    def save(self, changes: Changes) -> Awaitable[None]:
+    def save(self, changes: Changes, is_synced: bool) -> Awaitable[None]:
         def write(db: sqlite3.Connection) -> None:
             key = changes.key
             db.execute(
@@ -116,7 +116,7 @@ class ConversationStore:
             db.executemany("REPLACE INTO events VALUES (?, ?, ?)", [(key, *row) for row in changes.events])
             db.executemany("REPLACE INTO spending VALUES (?, ?, ?, ?, ?, ?)", changes.spending)
 
-        return self._database.run(write)
+        return self._database.run(write, is_synced)
 
     def delete(self, key: str) -> Awaitable[int]:
         """What the session spent stays on record."""

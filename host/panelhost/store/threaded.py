@@ -20,18 +20,22 @@ class ThreadedDatabase:
         self._thread = ThreadPoolExecutor(1, path.name)
         self._connection: sqlite3.Connection | None = None
 
-    def run(self, work: Callable[[sqlite3.Connection], Result]) -> asyncio.Future[Result]:
-        """Do `work` as one transaction. It goes ahead even if whoever waits for it is cancelled."""
-        return asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work))
+    def run(self, work: Callable[[sqlite3.Connection], Result], is_synced: bool = True) -> asyncio.Future[Result]:
+        """Do `work` as one transaction. It goes ahead even if whoever waits for it is cancelled.
+
+        A write that is not synced outlasts a killed process at once, and a power cut after the next synced one.
+        """
+        return asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work, is_synced))
 
     async def close(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._thread, self._disconnect)
 
-    def _transact(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+    def _transact(self, work: Callable[[sqlite3.Connection], Result], is_synced: bool) -> Result:
         try:
             if self._connection is None:
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._connection = open_database(self._path, self._migrations)
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if is_synced else 'NORMAL'}")
             with self._connection:
                 return work(self._connection)
         except (sqlite3.Error, OSError) as error:

@@ -1,6 +1,7 @@
 """A conversation's record as a download: messages, tool calls, decisions and usage, with files by reference."""
 
 import asyncio
+import copy
 import hashlib
 import io
 import zipfile
@@ -93,6 +94,7 @@ class Evidence:
 async def collect(session: Session, uploads: UploadStore, turn_id: str | None = None) -> Evidence:
     await session.save()
     turns = [describe_turn(session, run) for run in await read_runs(session) if turn_id in (None, run.id)]
+    turns = copy.deepcopy(turns)  # a queued turn's message is still to be sent, and its files are taken out below
     if turn_id and not turns:
         raise HostError("TURN_NOT_ACTIVE", f"turn not found: {turn_id}")
     events = [

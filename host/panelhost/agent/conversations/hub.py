@@ -1,6 +1,7 @@
 """All sessions of a workspace, and the queue of runs in each."""
 
 import asyncio
+import contextlib
 import hashlib
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -8,10 +9,10 @@ from pathlib import Path
 
 from panelhost.agent.conversations.parts import Attachments, plain_text
 from panelhost.agent.conversations.records import Entry, Run, new_id
-from panelhost.agent.conversations.runner import INTERRUPTED, Equipment, Runner, Workshop, leave_queue
+from panelhost.agent.conversations.runner import INTERRUPTED, Runner, leave_queue
 from panelhost.agent.conversations.session import Listener, Session, SessionState
 from panelhost.agent.conversations.spending import Spending
-from panelhost.agent.settings import load_settings
+from panelhost.agent.conversations.workshop import Equipment, Workshop
 from panelhost.errors import HostError
 from panelhost.store.conversations import ConversationStore
 from panelhost.store.uploads import UploadStore
@@ -51,6 +52,8 @@ class Conversations:
             if self._is_open:
                 return
             by_key = {body["key"]: self._add(SessionState(**body)) for body in await self.store.sessions()}
+            for session in by_key.values():
+                session.is_stored = True
             await self.spending.load()
             for key, body in await self.store.open_runs():
                 await self._end_interrupted(by_key[key], Run(**body))
@@ -103,8 +106,7 @@ class Conversations:
     ) -> tuple[Session, Run]:
         """Accept a run, in a session that is made if need be. On return it is on disk, and started or queued."""
         assert run.question
-        settings = load_settings()
-        self.workshop.provider(settings).open()
+        settings, _ = self.workshop.model()
         uploads = await Attachments(self.workshop.uploads, app).check(run.question["parts"])
         session_id = peer_session_id(app, peer_id) if peer_id else session_id
         if not (session := self._sessions[app].get(session_id or "")):
@@ -121,6 +123,7 @@ class Conversations:
             if uploads:
                 await self.workshop.uploads.use(uploads, session.state.key)
             self.spending.check(app, settings)
+            self.spending.count(app, run.accepted_at)
             if prefers_steering and session.active and session.active.schema is None:
                 run.steers = session.active.id
             await self._accept(session, run, kept)
@@ -199,16 +202,17 @@ class Conversations:
             question.setdefault("metadata", {})["modelContext"] = [part for parts in context.values() for part in parts]
         if kept is not None:
             session.resize(kept)
-        self.spending.count(state.app, run.accepted_at)
         session.mark(run)
         try:
-            await session.save()
+            await session.save(is_synced=False)
         except HostError:
             session.forget(run)
             self.spending.refund(state.app, run.accepted_at)
             state.attached_context = context | state.attached_context
             if kept is not None:
                 session.resize(count)
+            if not session.is_stored:
+                self._remove(session)
             raise
         if not state.metadata.get("label") and (label := " ".join(plain_text(question["parts"])[:1000].split())):
             state.metadata = {**state.metadata, "label": label[:LABEL_CHARACTERS]}
@@ -219,6 +223,9 @@ class Conversations:
             session.publish("queue.added", run, message_id=run.question_id, text=plain_text(question["parts"]))
         else:
             self._begin(session, run)
+        await asyncio.sleep(0)  # lets the run ask for its history first
+        with contextlib.suppress(HostError):  # the sender waits for the disk, but the model's answer does not
+            await session.save()
 
     def _begin(self, session: Session, run: Run) -> None:
         runner = self._runners[session] = Runner(self.workshop, session, run)

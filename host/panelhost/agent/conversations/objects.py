@@ -10,7 +10,6 @@ from panelhost import wire
 from panelhost.agent.conversations.hub import Conversations, peer_session_id
 from panelhost.agent.conversations.records import Event, Run
 from panelhost.agent.conversations.requests import MAX_ID_CHARACTERS, run_for
-from panelhost.agent.settings import load_settings
 from panelhost.agent.structured import ObjectFormat, object_text
 from panelhost.errors import HostError
 from panelhost.wire import JsonObject
@@ -36,7 +35,7 @@ async def generate_object(
     """Cancelling this, like its timeout, cancels the request to the model."""
     peer_id, run = _read(request)
     assert run.schema is not None
-    conversations.workshop.provider(load_settings()).open()
+    conversations.workshop.model()
     try:
         await ObjectFormat(run.schema, conversations.workshop.check_for(app)).verify()
     except ValueError as error:

@@ -2,26 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from panelhost.agent.config import AgentConfig, GenerationConfig, LimitsConfig, ProviderConfig, RuntimeConfig
+from panelhost.agent.config import AgentConfig, GenerationConfig, LimitsConfig, RuntimeConfig
 from panelhost.agent.conversations.parts import Attachments
 from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, now, present
 from panelhost.agent.conversations.session import Session
 from panelhost.agent.conversations.transcript import Transcript
+from panelhost.agent.conversations.workshop import HostTool, Workshop
 from panelhost.agent.events import Emitter
 from panelhost.agent.loop import Turn
-from panelhost.agent.provider import Provider
-from panelhost.agent.settings import Settings, load_settings
 from panelhost.agent.structured import ObjectFormat
-from panelhost.agent.tools import SchemaCheck, Tool, ToolApprovalDecision, ToolApprovalRequest, Toolbox
+from panelhost.agent.tools import ToolApprovalDecision, ToolApprovalRequest, Toolbox
 from panelhost.errors import HostError
-from panelhost.schema_checker import SchemaChecker
-from panelhost.store.uploads import UploadStore
 from panelhost.wire import JsonObject
 
 MAX_MODEL_CALLS = 25
@@ -30,42 +23,6 @@ OBJECT_HISTORY_TOKENS = 8000  # each such call brings its own context, so resend
 INTERRUPTED = {"code": "run_interrupted", "message": "The run was interrupted because the host stopped."}
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class HostTool(Tool):
-    service_action: str | None = None
-    authorize: Callable[[JsonObject], Awaitable[object]] | None = None  # gets the owner's grant, or raises HostError
-
-
-@dataclass(frozen=True)
-class Equipment:
-    instructions: str
-    tools: list[HostTool]
-
-
-@dataclass
-class Workshop:
-    """What all runs share."""
-
-    workspace: Path
-    uploads: UploadStore
-    equip: Callable[[Session], Awaitable[Equipment]]
-
-    def __post_init__(self) -> None:
-        self._checker = SchemaChecker()
-        self._providers: dict[ProviderConfig, Provider] = {}
-
-    def provider(self, settings: Settings) -> Provider:
-        config = settings.resolve()
-        return self._providers.setdefault(config, Provider(config))
-
-    def check_for(self, app: str) -> SchemaCheck:
-        return partial(self._checker.problems, asker=app)
-
-    async def close(self) -> None:
-        providers = [provider.aclose() for provider in self._providers.values()]
-        await asyncio.gather(*providers, self._checker.close(), self.uploads.close())
 
 
 class Runner:
@@ -154,15 +111,12 @@ class Runner:
 
     async def _take_turn(self) -> None:
         session, run, workshop, transcript = self._session, self._run, self._workshop, self._transcript
-        settings = load_settings()
-        provider = workshop.provider(settings)
+        settings, provider = workshop.model()
         run.model, run.provider = provider.config.model, urlsplit(provider.config.base_url or "").hostname
         window = transcript.context_window_tokens = settings.context_window_tokens
-        reading = session.store.history(
+        entries = await session.store.history(
             session.state.key, self._position, OBJECT_HISTORY_TOKENS if run.schema is not None else window
         )
-        session.save()  # after the read, so that the request does not wait for the disk
-        entries = await reading
         while entries and isinstance(entries[0], list):
             del entries[0]
         *history, question = await self._attachments.for_model([*entries, self._question])

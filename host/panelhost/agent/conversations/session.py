@@ -46,6 +46,7 @@ class Session:
         self.lock = asyncio.Lock()  # held to accept a run, and to delete the session
         self.active: Run | None = None
         self.queue: list[Run] = []
+        self.is_stored = False
         self.is_deleted = False
         self.saved_at = 0.0
         self.layout_version = 0  # changes whenever a page that was being read may have gone stale
@@ -118,7 +119,7 @@ class Session:
         """Drop a run whose first save failed, so that it is not stored after its sender was told no."""
         self._changed_runs.pop(run.id, None)
 
-    def save(self) -> Awaitable[None]:
+    def save(self, is_synced: bool = True) -> Awaitable[None]:
         """Write what has changed. Awaiting is optional: what fails to be written goes with the next save."""
         self.saved_at = time.monotonic()
         changed = self._changed_runs | ({self.active.id: self.active} if self.active else {})
@@ -130,13 +131,14 @@ class Session:
                 self._changed_runs = changed | self._changed_runs
                 self._unsaved_events = events + self._unsaved_events
                 return
+            self.is_stored = True
             for entry in settled:
                 if self.live.get(entry.position) is entry:
                     del self.live[entry.position]
                     self.layout_version += 1
 
         changes = self._changes(list(changed.values()), events)
-        writing = asyncio.ensure_future(asyncio.sleep(0) if self.is_deleted else self.store.save(changes))
+        writing = asyncio.ensure_future(asyncio.sleep(0) if self.is_deleted else self.store.save(changes, is_synced))
         writing.add_done_callback(after)
         return writing
 

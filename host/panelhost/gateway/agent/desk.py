@@ -13,13 +13,14 @@ from panelhost.agent.conversations.hub import Conversations
 from panelhost.agent.conversations.records import Event
 from panelhost.agent.conversations.requests import identifier
 from panelhost.agent.conversations.session import Session
-from panelhost.agent.settings import load_settings
+from panelhost.agent.nesting import is_too_deep
 from panelhost.consent.permissions import AGENT_TEXTS
 from panelhost.errors import HostError
 from panelhost.gateway.agent.equipment import equip
 from panelhost.gateway.call import Call
 from panelhost.gateway.frames import base_path
 from panelhost.gateway.host import Host
+from panelhost.limits import NESTING_DEPTH
 from panelhost.services.connection import OWNER
 from panelhost.wire import JsonObject
 
@@ -63,7 +64,7 @@ class Desk:
                     call.emit(translated)
 
         with contextlib.suppress(HostError):  # a page that listens is about to send
-            self.conversations.workshop.provider(load_settings()).open()
+            self.conversations.workshop.model()
         self.conversations.listeners.add(hear)
         try:
             await call.stay_open()
@@ -71,11 +72,12 @@ class Desk:
             self.conversations.listeners.discard(hear)
 
     @contextlib.contextmanager
-    def offering_help(self, call: Call) -> Iterator[None]:
-        """Two failures are for the owner to mend, and an app may not say so."""
+    def serving(self, call: Call) -> Iterator[None]:
+        if is_too_deep(call.params):
+            raise HostError("LIMIT_EXCEEDED", f"The input is nested more than {NESTING_DEPTH} levels deep.")
         try:
             yield
-        except HostError as error:
+        except HostError as error:  # two failures are for the owner to mend, and an app may not say so
             app, title = call.caller, self.title_of(call.caller)
             if app != OWNER and error.code == "PROVIDER_NOT_READY":
                 self._notice(app, f"{title} needs a model.", "Choose one", "/settings")

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 
 from panelhost import wire
-from panelhost.agent.conversations.runner import Equipment, HostTool
 from panelhost.agent.conversations.session import Session
+from panelhost.agent.conversations.workshop import Equipment, HostTool
 from panelhost.agent.mcp_tools import input_schema, is_for_model, tool_output
 from panelhost.agent.tools import ToolOutput, tool_name
 from panelhost.catalog.entries import Action, ServiceApp
@@ -76,7 +76,8 @@ def _add_tools(
             tools[name] = _connect_tool(host, entry, name)
     for own_name in names:
         listed = (listing or {}).get(own_name)
-        if (action := entry.action(own_name)) and (listing is None or (listed and is_for_model(listed))):
+        is_offered = listing is None or (listed is not None and is_for_model(listed))
+        if is_offered and (action := entry.action(own_name)) and action.is_for_model:
             name = tool_name(entry.id, own_name, tools)
             tools[name] = _action_tool(host, app, entry, action, name, listed or {})
 

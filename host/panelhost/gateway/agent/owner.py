@@ -8,7 +8,7 @@ from typing import Any
 from panelhost import wire
 from panelhost.agent.config import ProviderConfig
 from panelhost.agent.conversations.parts import decode_base64
-from panelhost.agent.conversations.requests import checked_parts, identifier, invalid
+from panelhost.agent.conversations.requests import checked_parts, identifier, invalid, positive_count
 from panelhost.agent.conversations.threads import describe_session, pending_actions
 from panelhost.agent.mcp_tools import describe_content
 from panelhost.agent.provider import list_models, try_model
@@ -19,10 +19,11 @@ from panelhost.wire import JsonObject
 
 
 async def list_conversations(desk: Desk, call: Call) -> JsonObject:
+    limit = positive_count(call.params.get("limit"))
     sessions = [
         describe_session(session)
         | {"appTitle": desk.title_of(session.state.app), "pendingActions": pending_actions(session)}
-        for session in desk.conversations.sessions(call.get("appId", str, "") or None)
+        for session in desk.conversations.sessions(call.get("appId", str, "") or None)[:limit]
     ]
     return {"sessions": sessions}
 

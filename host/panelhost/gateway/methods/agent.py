@@ -42,7 +42,7 @@ def _row(name: str, handler: str, callers: Callers, needs: str | None = None, st
     @method(name, callers=callers, needs=needs, streams=streams)
     async def handle(call: Call) -> Any:
         desk = await call.host.part(DeskLoader).desk()
-        with desk.offering_help(call):
+        with desk.serving(call):
             return await getattr(importlib.import_module(f"{PACKAGE}.{module}"), function)(desk, call)
 
 
