@@ -13,7 +13,7 @@
 
 const MAX_DEPTH = 16;
 const MAX_COLUMNS = 64;
-const FENCE = /^( {0,3})(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
+const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)/;
 const HEADING = /^ {0,3}(#{1,6})(?: |$)/;
 const UNDERLINE = /^ {0,3}(=+|-+) *$/;
 const RULE = /^ {0,3}([-*_]) *\1 *\1(?:\1| )*$/;

@@ -62,7 +62,7 @@ function draw(block, links) {
     case "quote":
       return create("blockquote", drawAll(block.blocks));
     case "list": {
-      const items = block.items.map(({ isDone, blocks }) => create("li", [...checkbox(isDone), ...drawAll(blocks)]));
+      const items = block.items.map(({ isDone, blocks }) => listItem(isDone, drawAll(blocks)));
       return block.start === null ? create("ul", items) : Object.assign(create("ol", items), { start: block.start });
     }
     case "table":
@@ -70,9 +70,17 @@ function draw(block, links) {
   }
 }
 
-/** @param {boolean | null} checked */
-function checkbox(checked) {
-  return checked === null ? [] : [Object.assign(create("input"), { type: "checkbox", checked, disabled: true })];
+/**
+ * @param {boolean | null} checked
+ * @param {HTMLElement[]} children
+ */
+function listItem(checked, children) {
+  const item = create("li", children);
+  if (checked === null) return item;
+  const checkbox = Object.assign(create("input"), { type: "checkbox", checked, disabled: true });
+  (item.querySelector(":scope > p:first-child") ?? item).prepend(checkbox, " ");
+  item.style.listStyle = "none";
+  return item;
 }
 
 /**

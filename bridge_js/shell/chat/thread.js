@@ -1,6 +1,6 @@
 /**
  * What is known of one session: a snapshot from the runtime client, with the events since applied to it.
- * Text and tool events are applied here. Any other event reads the newest page again, which also mends a gap.
+ * Text and tool events are applied here. Any other event reads the newest messages again, which also mends a gap.
  *
  * @import { Message, PendingAction, RuntimeEvent, RuntimeSession, ToolPart, Turn } from "../../types/agent.js"
  */
@@ -8,6 +8,8 @@ import { createRuntimeClient } from "../../common/runtime_client.js";
 import { gateway } from "../gateway.js";
 
 export const OWNER = "/owner";
+const PAGE_MESSAGES = 40;
+const TAIL_MESSAGES = 4;
 
 /** Sends "change". */
 export class Thread extends EventTarget {
@@ -47,7 +49,7 @@ export class Thread extends EventTarget {
   follow(sessionId) {
     this.sessionId = sessionId;
     this.runtime.subscribeEvents((event) => this.#hear(event));
-    return this.#read();
+    return this.#read(PAGE_MESSAGES);
   }
 
   async readEarlier() {
@@ -63,13 +65,17 @@ export class Thread extends EventTarget {
     this.earlierCount += this.messages.splice(0, this.messages.length - count).length;
   }
 
-  async #read() {
+  /** @param {number} historyLimit */
+  async #read(historyLimit) {
     /** @type {RuntimeEvent[]} */
     const held = (this.#held = []);
     try {
-      const { session, turns, detail } = (await this.runtime.readThread({ sessionId: this.sessionId })).result;
+      const { result } = await this.runtime.readThread({ sessionId: this.sessionId, historyLimit });
+      const { session, turns, detail } = result;
       const start = detail.total - detail.messages.length;
       const isAdjoining = start >= this.earlierCount && start <= this.earlierCount + this.messages.length;
+      // The new snapshot is later than any event held so far.
+      if (!isAdjoining && historyLimit < PAGE_MESSAGES) return void this.#read(PAGE_MESSAGES);
       this.messages = [...(isAdjoining ? this.messages.slice(0, start - this.earlierCount) : []), ...detail.messages];
       this.earlierCount = detail.total - this.messages.length;
       this.#sequence = detail.sequence;
@@ -90,7 +96,7 @@ export class Thread extends EventTarget {
     if (this.#held) return void this.#held.push(event);
     if (!isBack && event.sequence <= this.#sequence) return;
     if (!this.error && this.#apply(event)) this.dispatchEvent(new Event("change"));
-    else void this.#read();
+    else void this.#read(isBack ? PAGE_MESSAGES : TAIL_MESSAGES);
   }
 
   /**

@@ -88,11 +88,15 @@ function modelForm(saved, outcome, signal) {
   async function report(waiting, step) {
     asking.abort();
     const options = { signal: AbortSignal.any([signal, (asking = new AbortController()).signal]) };
-    fill(outcome, h("p", "callout", waiting));
+    const say = (/** @type {string} */ tone, /** @type {string} */ text) => {
+      fill(outcome, h("p", `callout lines ${tone}`, text));
+      outcome.scrollIntoView({ block: "nearest" });
+    };
+    say("", waiting);
     try {
-      fill(outcome, h("p", "callout good", await step(options)));
+      say("good", await step(options));
     } catch (error) {
-      if (!options.signal.aborted) fill(outcome, h("p", "callout bad lines", /** @type {Error} */ (error).message));
+      if (!options.signal.aborted) say("bad", /** @type {Error} */ (error).message);
     }
   }
 
@@ -104,7 +108,7 @@ function modelForm(saved, outcome, signal) {
       const choices = models.map((model) => h("option", { selected: model === name.value }, model));
       fill(found, h("option", { value: "", hidden: true }, "Choose a model…"), choices);
       found.hidden = !models.length;
-      if (models.length === 1) found.value = name.value ||= models[0];
+      if (models.length === 1 && !name.value) found.value = name.value = models[0];
       return `The server lists ${models.length} model${models.length === 1 ? "" : "s"}.`;
     });
 
@@ -148,7 +152,6 @@ function modelForm(saved, outcome, signal) {
       h("div", "stack", h("div", "with-button", field("Model name", name), button("List models", listModels)), found),
       field("Context window", context, "In tokens. Older messages are left out of a request to stay within it."),
     ),
-    outcome,
     h(
       "div",
       "row",
@@ -157,6 +160,7 @@ function modelForm(saved, outcome, signal) {
       h("span", "grow"),
       saved.source === "settings" && button("Remove…", forget),
     ),
+    outcome,
   );
 }
 

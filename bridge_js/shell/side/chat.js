@@ -5,6 +5,7 @@ import { fill, useStyles } from "../dom.js";
 import { gateway } from "../gateway.js";
 import { iconButton } from "../icons.js";
 import { keepFresh } from "../live.js";
+import { joinConversation } from "../views/conversation.js";
 
 /**
  * @param {HTMLElement} element
@@ -19,7 +20,7 @@ export async function mount(element, frame, signal) {
   /** @param {string} sessionId */
   function join(sessionId) {
     shownId = sessionId;
-    void import("../views/conversation.js").then(({ joinConversation }) => joinConversation(frame, { sessionId }));
+    joinConversation(frame, { sessionId });
   }
 
   /** @param {string} [sessionId] */

@@ -1,6 +1,7 @@
 /**
  * An entry is stored before the model sees it, so a model that fails costs nothing but its comment.
  *
+ * @import { DeepPartial, GenerateObjectOptions } from "../../../bridge_js/nextclaw.js"
  * @typedef {{mood: string, themes: string[], reflection: string}} Reading
  * @typedef {{at: number, text: string, reading?: Reading}} Entry
  */
@@ -65,7 +66,7 @@ function addCard(entry) {
   /** @type {AbortController | undefined} */
   let asking;
 
-  /** @param {import("../../../bridge_js/nextclaw.js").DeepPartial<Reading>} [reading] */
+  /** @param {DeepPartial<Reading>} [reading] */
   function draw({ mood = "", themes = [], reflection = "" } = entry.reading ?? {}) {
     part(".mood").textContent = MOODS[mood] ? `${MOODS[mood].face} ${mood}` : asking ? "Reading…" : "";
     part(".reflection").textContent = reflection;
@@ -81,8 +82,16 @@ function addCard(entry) {
     part(".problem").textContent = "";
     draw();
     try {
-      const request = { peerId: "journal", prompt: `${TASK}\n\n${entry.text}`, schema: SCHEMA, timeoutMs: 120_000 };
-      entry.reading = await nextclaw.agent.generateObject(request, { signal: asking.signal, onPartial: draw });
+      const request = {
+        peerId: "journal",
+        title: "Journal entries",
+        prompt: `${TASK}\n\n${entry.text}`,
+        schema: SCHEMA,
+        timeoutMs: 120_000,
+      };
+      /** @type {GenerateObjectOptions<Reading>} */
+      const options = { signal: asking.signal, onPartial: draw };
+      entry.reading = await nextclaw.agent.generateObject(request, options);
       await store(entry);
     } catch (error) {
       part(".problem").textContent = causeOf(error);
@@ -143,6 +152,7 @@ input.onkeydown = ({ key, ctrlKey, metaKey }) => {
 const followTheme = () => (document.documentElement.style.colorScheme = nextclaw.theme);
 addEventListener("nextclaw:change", followTheme);
 followTheme();
+document.body.classList.toggle("is-card", location.search.includes("nextclawDisplayMode=card"));
 
 input.value ||= localStorage.getItem("draft") ?? "";
 const keys = (await nextclaw.storage.keys()).filter((key) => key.startsWith(PREFIX)).sort();

@@ -18,6 +18,8 @@ let drawnList = "";
 let saveTimer = 0;
 let isRefused = false;
 let isWatchBusy = false;
+/** @type {unknown} A refresh that works says nothing about another step that failed. */
+let failedStep;
 
 /** @param {string} path */
 function noteAt(path) {
@@ -33,12 +35,13 @@ function noteAt(path) {
 async function attempt(step) {
   try {
     await step();
-    problem.hidden = true;
+    if (step !== refresh || failedStep === refresh) problem.hidden = true;
     isRefused = false;
   } catch (error) {
     isRefused = /** @type {{code?: string}} */ (error).code === "AUTHORIZATION_REJECTED";
     problem.children[0].textContent = isRefused ? "Notes needs your permission to use its files." : causeOf(error);
     problem.hidden = false;
+    failedStep = step;
   }
   draw();
 }
@@ -114,7 +117,7 @@ function row({ path, modified, excerpt }, hasConflict) {
   const [button, title, time, summary] = item.querySelectorAll("*");
   title.textContent = titleOf(path);
   time.textContent = new Date(modified * 1000).toLocaleDateString(nextclaw.locale, { month: "short", day: "numeric" });
-  summary.textContent = hasConflict ? "⚠ Has edits that are not saved" : excerpt.replace(/^[#>\s-]+|[*`]/gm, " ");
+  summary.textContent = hasConflict ? "⚠ Has edits that are not saved" : excerpt.replace(/^[#> -]+|[*`]/gm, "");
   Object.assign(button, { value: path, ariaCurrent: path === current?.path ? "true" : null });
   button.addEventListener("click", () => attempt(() => open(path).then(() => list.checkVisibility() || text.focus())));
   return item;
@@ -181,7 +184,8 @@ name.onkeydown = (event) => {
   event.preventDefault();
   showPreview(false);
 };
-search.oninput = byId("retry").onclick = () => attempt(refresh);
+search.oninput = () => attempt(refresh);
+byId("retry").onclick = thenRefresh(() => undefined);
 byId("new").onclick = () => attempt(create);
 byId("toggle").onclick = () => showPreview(byId("toggle").ariaPressed !== "true");
 byId("keep-both").onclick = thenRefresh(keepBoth);
