@@ -26,13 +26,15 @@ export async function finishSignIn(serviceId, outcome) {
 }
 
 /** @param {Details} service */
-export function removeButton({ id: serviceId, title }) {
-  const onclick = async () => {
+export function removeButton({ id: serviceId, kind, title }) {
+  const removeEntry = async () => {
     const text = h("p", {}, "Its entry leaves mcp.json, and its saved variables and sign-in are deleted.");
-    if (!(await confirmDialog(`Remove ${title}?`, [text], { label: "Remove", isDestructive: true }))) return;
+    if (!(await confirmDialog(`Remove ${title}?`, [text], { label: "Remove", isDestructive: true }))) return false;
     await gateway.call("servers.remove", { serviceId });
-    navigate("/services");
+    return true;
   };
+  const removeFolder = async () => (await import("./installing.js")).remove({ serviceId });
+  const onclick = async () => (await (kind === "configured" ? removeEntry() : removeFolder())) && navigate("/services");
   return h("button", { class: "button", "data-key": "remove", onclick }, "Remove");
 }
 

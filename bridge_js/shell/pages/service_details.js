@@ -61,7 +61,7 @@ export function mountService(element, [serviceId, step], signal) {
     if (!service) return fill(element, back, emptyState("search", "No such service"));
     if (!body.isConnected) fill(element, back, header, body);
     showLog(log, service.log);
-    const viewIds = await gateway.call("views.list");
+    const viewIds = Object.keys(await gateway.call("views.list"));
     const facts = JSON.stringify({ ...service, log: "", viewIds });
     if (facts === drawn) return refreshAccess(service);
     drawn = facts;
@@ -90,8 +90,8 @@ function panel(title, ...children) {
 
 /** @param {Details} service */
 function controls(service) {
-  const { id: serviceId, kind, status, launch, isBroken, title } = service;
-  const remove = kind === "configured" && title !== "mcp.json" && removeButton(service);
+  const { id: serviceId, status, launch, isBroken, title } = service;
+  const remove = title !== "mcp.json" && removeButton(service);
   if (isBroken || status === "stopped") return remove;
   const isUp = status === "running" || status === "starting";
   // A failure to start shows on the page itself.

@@ -5,7 +5,7 @@ import { fill, useStyles } from "../dom.js";
 import { gateway } from "../gateway.js";
 import { iconButton } from "../icons.js";
 import { keepFresh } from "../live.js";
-import { joinConversation } from "../views/conversation.js";
+import { joinConversation, leaveConversation } from "../views/conversation.js";
 
 /**
  * @param {HTMLElement} element
@@ -29,6 +29,7 @@ export async function mount(element, frame, signal) {
     closing = new AbortController();
     shownId = null;
     if (sessionId) join(sessionId);
+    else leaveConversation(frame);
     const beside = { id: frame.appId, title: frame.app?.title ?? "this app" };
     const tools = [iconButton("plus", "New chat", { onclick: () => show().focus() })];
     const options = { appId: OWNER, sessionId, beside, tools, onStarted: join, onDeleted: () => show() };

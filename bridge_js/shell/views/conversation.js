@@ -24,6 +24,11 @@ export async function joinConversation(frame, session) {
   await attachContext(frame);
 }
 
+/** @param {AppFrame} frame */
+export function leaveConversation(frame) {
+  sessions.delete(frame);
+}
+
 /**
  * @param {AppFrame} frame
  * @param {ModelContext} context

@@ -5,16 +5,18 @@ import { gateway, onHost } from "../gateway.js";
 import { joinConversation } from "./conversation.js";
 import { ToolCall } from "./tool_call.js";
 
-/** @type {Promise<string[]> | null} */
-let viewIds = null;
-onHost(["catalog", "reconnected"], () => (viewIds = null));
+const NEWS = ["catalog", "tools", "reconnected"];
+
+/** @type {Promise<Record<string, boolean | undefined>> | null} */
+let views = null;
+onHost(NEWS, () => (views = null));
 
 /**
  * Its element stays hidden if the tool has no view. The page loads when it first nears the screen.
  * @param {{actionId: string, appId?: string, sessionId: string, toolCallId: string}} place
  */
 export function toolView({ actionId, appId, sessionId, toolCallId }) {
-  const element = h("div", { class: "inline-view", hidden: true });
+  const element = h("div", { class: "inline-view", hidden: true }, h("span", "muted", "Loading its view…"));
   const [call, looking] = [new ToolCall(), new AbortController()];
   /** @type {AppFrame | null} */
   let frame = null;
@@ -32,19 +34,22 @@ export function toolView({ actionId, appId, sessionId, toolCallId }) {
     frame = new AppFrame(actionId, { isCard: true, context: { call, sessionId, toolCallId } });
     frame.addEventListener("closeRequest", close);
     void joinConversation(frame, { appId, sessionId });
-    element.append(frame.element);
+    element.replaceChildren(frame.element);
   });
-  // A server's views become known when it first runs, which may be for this very call.
+  // A server's views become known when it first runs, which may be for this very call. Until the owner has let it
+  // run, fetching the page would only put a second prompt in front of them.
   const look = async () => {
-    viewIds ??= gateway.call("views.list");
-    if (!(await viewIds).includes(actionId)) return;
+    views ??= gateway.call("views.list");
+    const isAtHand = (await views)[actionId];
+    if (isAtHand === undefined || !(isAtHand || call.state.result)) return;
     await useStyles("views");
     if (looking.signal.aborted) return;
     looking.abort();
     element.hidden = false;
     nearing.observe(element);
   };
-  onHost(["catalog", "reconnected"], look, looking.signal);
+  onHost(NEWS, look, looking.signal);
+  call.addEventListener("change", look, { signal: looking.signal });
   void look();
   return { element, update: call.update.bind(call), close };
 }

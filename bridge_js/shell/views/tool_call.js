@@ -1,6 +1,6 @@
 /** The tool call that a view shows. It may run before the view has loaded, and outlasts the view's reloads. */
 
-/** @typedef {{partialInput?: object, input?: object, result?: object, cancelled?: string}} CallState */
+/** @typedef {{input?: object, result?: object, cancelled?: string}} CallState */
 
 /** Sends "change". */
 export class ToolCall extends EventTarget {
@@ -19,17 +19,14 @@ export class ToolCall extends EventTarget {
    * @param {AbortSignal} signal
    */
   tell(channel, signal) {
-    /** @type {{partial?: string, input?: boolean, end?: boolean}} */
+    /** @type {{input?: boolean, end?: boolean}} */
     const told = {};
     const catchUp = () => {
-      const { partialInput, input, result, cancelled } = this.state;
+      const { input, result, cancelled } = this.state;
       if (told.end) return;
       if (!told.input && (input || result)) {
         told.input = true;
         channel.notify("ui/notifications/tool-input", { arguments: input ?? {} });
-      } else if (!told.input && partialInput && told.partial !== JSON.stringify(partialInput)) {
-        told.partial = JSON.stringify(partialInput);
-        channel.notify("ui/notifications/tool-input-partial", { arguments: partialInput });
       }
       if (result) channel.notify("ui/notifications/tool-result", result);
       else if (cancelled !== undefined) channel.notify("ui/notifications/tool-cancelled", { reason: cancelled });

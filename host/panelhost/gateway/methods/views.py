@@ -86,8 +86,14 @@ async def _ask_for_domains(host: Host, view: PanelApp, origins: list[str]) -> No
 
 
 @method("views.list", callers="owner")
-async def list_views(call: Call) -> list[str]:
-    return [app.id for app in call.host.catalog.panels.values() if app.kind == "view" and not app.faults]
+async def list_views(call: Call) -> dict[str, bool]:
+    """Each view's id, and whether its page can be had without starting its service."""
+
+    def is_at_hand(view: PanelApp) -> bool:
+        service = call.host.services.known.get(view.id.partition(".")[0])
+        return bool(service and service.status == "running") or view.path.exists()
+
+    return {app.id: is_at_hand(app) for app in call.host.catalog.panels.values() if app.kind == "view"}
 
 
 def own_service(call: Call) -> str:
