@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 
 import pytest
@@ -18,8 +19,9 @@ def run(host):
     """Runs a command with --json, holds its exit code to its report, and gives the report with its `codes`."""
 
     def run(*arguments, cwd=host.workspace, **options):
-        with chdir(cwd):
-            result = CliRunner().invoke(main, [*map(str, arguments), "--json"], catch_exceptions=False, **options)
+        line = [*map(str, arguments), "--json"]
+        with chdir(cwd), ThreadPoolExecutor() as thread:  # Playwright may hold this thread's event loop
+            result = thread.submit(CliRunner().invoke, main, line, catch_exceptions=False, **options).result()
         report = json.loads(result.stdout)
         assert report["ok"] == all(issue["severity"] != "error" for issue in report["issues"])
         assert result.exit_code == (0 if report["ok"] else 1)

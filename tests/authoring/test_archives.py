@@ -31,8 +31,22 @@ def read(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["../x", "a/../../x", "/x", "..\\x", "C:x", "C:/x", "a//b", "a/./b", "a/.. /b", "NUL.txt", "a\nb", "x" * 256]
-    + ["a/" * 32 + "b", "/".join(["x" * 100] * 5)],
+    [
+        "../x",
+        "a/../../x",
+        "/x",
+        "..\\x",
+        "C:x",
+        "C:/x",
+        "a//b",
+        "a/./b",
+        "a/.. /b",
+        "NUL.txt",
+        "a\nb",
+        "x" * 256,
+        "a/" * 32 + "b",
+        "/".join(["x" * 100] * 5),
+    ],
 )
 def test_a_name_that_is_not_a_plain_path_is_refused(read, name):
     assert read(zipped({name: "x"})) == "archive.unsafePath"
@@ -111,7 +125,7 @@ def oddly_named(chance):
 
 
 def test_any_archive_is_unpacked_in_its_folder_or_refused_with_a_diagnostic(tmp_path, caplog):
-    chance, deadline = random.Random(4), time.monotonic() + 15
+    chance, deadline = random.Random(4), time.monotonic() + 8
     originals = [napp(), zipped(package_files()), zipped(package_files(), zipfile.ZIP_STORED)]
     outcomes = set()
     tracemalloc.start()

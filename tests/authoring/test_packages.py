@@ -93,7 +93,9 @@ def test_what_a_workspace_from_elsewhere_has_unpacked_is_not_used(host, monkeypa
         theirs = Catalog.of(host.workspace).panels[PANEL].path
     (theirs / "index.html").write_text("planted")
     assert "one" in (Catalog.of(host.workspace).panels[PANEL].path / "index.html").read_text()
-    assert not theirs.exists()
+    assert theirs.exists()  # a host may be serving it
+    host.start()
+    until(lambda: not theirs.exists(), "the host to tidy up")
 
 
 def test_links_planted_in_the_data_folders_steer_no_write_and_no_erasure(host, tmp_path):

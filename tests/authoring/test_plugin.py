@@ -1,11 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 from playwright.sync_api import expect
 
+from panelhost.paths import shipped
 from panelhost.testing import Host, HostError, until
+from support.packages import PANEL, SERVICE, napp, package_files
 from support.probe import install_probe, probe_notes
 
 BUTTON = """<button onclick="nextclaw.serviceActions.invoke('weather.today', {city: 'Oslo'})
@@ -26,6 +29,13 @@ def test_an_app_is_opened_by_path_with_its_services_and_no_others(host, project)
     assert [service["id"] for service in host.call("services.list")] == ["probe"]
     assert probe_notes(host, "record") == ["x"]
     assert not (project.workspace / ".nextclaw").exists()
+
+
+@pytest.mark.parametrize("path", ["tools.napp", "tools", f"tools/panels/{PANEL}.panel"])
+def test_a_package_is_opened_by_path(host, project, path):
+    project.write(".", {"tools.napp": napp(), **{f"tools/{name}": text for name, text in package_files().items()}})
+    host.start()
+    assert host.open(project.workspace / path).invoke(f"{SERVICE}.whoami")["env"]["NEXTCLAW_APP_ID"] == "acme.tools"
 
 
 def test_a_stand_in_answers_for_a_service_that_is_not_there(host, project):
@@ -124,3 +134,12 @@ def test_without_playwright_only_opening_a_page_fails_and_it_says_what_to_instal
     run = subprocess.run([sys.executable, "-m", "pytest"], cwd=project.workspace, capture_output=True, text=True)
     assert "1 failed, 1 passed" in run.stdout
     assert "pip install 'panelhost[testing]'" in run.stdout
+
+
+def test_the_examples_in_the_manual_pass(project):
+    project.command("new", "guests", "--template", "python")
+    examples = re.findall(r"```python\n(.*?)```", (shipped("docs") / "testing.md").read_text(), re.DOTALL)
+    project.write("tests", {"test_guests.py": "\n".join(examples)})
+    line = [sys.executable, "-m", "pytest", "--basetemp", str(project.root / "inner")]
+    run = subprocess.run(line, cwd=project.workspace, capture_output=True, text=True)
+    assert f"{len(examples)} passed" in run.stdout, run.stdout

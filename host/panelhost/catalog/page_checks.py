@@ -10,7 +10,7 @@ from panelhost.catalog import references, script_checks
 from panelhost.catalog.entries import PanelApp
 from panelhost.catalog.files import find_file, names_for, public_file
 from panelhost.catalog.manifest import MAX_DIAGNOSTICS, similar_file
-from panelhost.catalog.markup import ADDRESS_KEYS, Tag, is_root_absolute, tags
+from panelhost.catalog.markup import Tag, tags, uses_root_addresses
 from panelhost.catalog.origins import covers, origin_of
 from panelhost.catalog.references import Reference, Role
 from panelhost.catalog.syntax import script_problem
@@ -31,11 +31,6 @@ class Source:
     name: str
     text: bytes
     page: str  # what its calls of `fetch` are relative to
-
-
-def _uses_root_addresses(page: bytes) -> bool:
-    attributes = (attribute for tag in tags(page) if tag.name != b"a" for attribute in tag.attributes())
-    return any(key in ADDRESS_KEYS and is_root_absolute(value) for key, value, _ in attributes)
 
 
 class PageCheck:
@@ -65,7 +60,7 @@ class PageCheck:
 
     def _read_page(self, page: Source) -> None:
         if page.name == self._app.entry:
-            self._is_built_for_root = self._app.kind == "folder" and _uses_root_addresses(page.text)
+            self._is_built_for_root = self._app.kind == "folder" and uses_root_addresses(page.text)
         for tag in tags(page.text):
             self._read_tag(page, tag)
 

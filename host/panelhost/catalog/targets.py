@@ -38,6 +38,11 @@ def catalog_around(path: Path) -> Catalog | None:
     return Catalog.of(path.parents[1]) if path.parent.name in FOLDERS else None
 
 
+def package_around(path: Path) -> Path | None:
+    """The package that an app or a service is a component of."""
+    return next(filter(is_package, path.parents[:2]), None) if kind_of(path) != "package" else None
+
+
 def all_entries(catalog: Catalog) -> list[Entry]:
     return [*catalog.panels.values(), *catalog.services.values()]
 

@@ -11,7 +11,7 @@ from panelhost.catalog.archives import ARCHIVE_BYTES, read_archive, unpack
 from panelhost.keys import Keys
 from panelhost.paths import data_folder
 
-COPY_NAME = re.compile(r".*\.[0-9a-f]{24}", re.DOTALL)
+COPY_NAME = re.compile(r".*\.[0-9a-f]{30}", re.DOTALL)
 
 
 def own_folder(workspace: Path, name: str) -> Path:
@@ -35,11 +35,12 @@ def unpacked_copy(archive: Path, workspace: Path) -> Path:
             except OSError:
                 if not copy.is_dir():  # else a command beside the host was quicker
                     raise
-        remove_stale_copies(workspace)
+        remove_stale_copies(workspace, only_ours=True)
     return copy
 
 
-def remove_stale_copies(workspace: Path) -> None:
+def remove_stale_copies(workspace: Path, *, only_ours: bool = False) -> None:
+    """A command that runs under another key must not take away the copies that the host is serving."""
     # Listed first, so that a copy made meanwhile is not taken for stale.
     copies = [copy for copy in own_folder(workspace, "packages").iterdir() if COPY_NAME.fullmatch(copy.name)]
     current = set()
@@ -47,7 +48,7 @@ def remove_stale_copies(workspace: Path) -> None:
         with suppress(OSError):
             current.add(_copy_name(archive, workspace))
     for copy in copies:
-        if copy.name not in current:
+        if copy.name not in current and (not only_ours or copy.name.endswith(_maker(workspace))):
             shutil.rmtree(copy, ignore_errors=True)
 
 
@@ -55,4 +56,8 @@ def _copy_name(archive: Path, workspace: Path) -> str:
     """Signed with the owner's key, so that a copy which came with the workspace is never taken for ours."""
     with archive.open("rb") as file:
         content = hashlib.sha256(file.read(ARCHIVE_BYTES + 1)).hexdigest()
-    return f"{archive.stem[:40]}.{Keys(workspace).sign('package', archive.name, content)[:24]}"
+    return f"{archive.stem[:40]}.{Keys(workspace).sign('package', archive.name, content)[:24]}{_maker(workspace)}"
+
+
+def _maker(workspace: Path) -> str:
+    return Keys(workspace).sign("unpacker")[:6]

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import unicodedata
+from importlib.util import find_spec
 from pathlib import Path
 
 from panelhost.cli.report import Report, shown
@@ -42,6 +43,8 @@ def create_app(report: Report, name: str, settings_file: Path, workspace: Path) 
     report.fields = {"id": app_id, "workspace": str(workspace), "files": [f.as_posix() for f in files], "steps": steps}
     made = "".join(f"  {shown(workspace / root)}\n" for root in _roots(files))
     report.text = f"Created {title}:\n{made}\nRun it, check it and test it:\n" + "\n".join(f"  {s}" for s in steps)
+    if not (find_spec("pytest") and find_spec("playwright")):
+        report.text += "\n\nThe test needs: pip install 'panelhost[testing]'"
 
 
 def _names_from(name: str) -> tuple[str, str]:

@@ -12,11 +12,11 @@ from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.checks import check_entry, services_of
 from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
 from panelhost.catalog.manifest import similar_file
-from panelhost.catalog.packages import is_package, read_package_folder
+from panelhost.catalog.packages import read_package_folder
 from panelhost.catalog.panels import read_panel
 from panelhost.catalog.services import read_service
 from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
-from panelhost.catalog.targets import Kind, all_entries, catalog_around, entries_at, kind_of
+from panelhost.catalog.targets import Kind, all_entries, catalog_around, entries_at, kind_of, package_around
 from panelhost.diagnostics import Diagnostic, InvalidFile
 
 MANIFESTS = ("panel-app.json", "service-app.json", "manifest.json")
@@ -94,7 +94,7 @@ def _read(path: Path, kind: Kind, scratch: Path) -> Subject:
         whole = Catalog.of(path if kind == "workspace" else path.parent)
         entries = [e for e in all_entries(whole) if kind == "workspace" or whole.source_of(e).is_relative_to(path)]
         return Subject(path, "workspace", whole, entries, True)
-    package = next((folder for folder in path.parents[:2] if is_package(folder)), None) if kind != "package" else None
+    package = package_around(path)
     if (catalog := catalog_around(package or path)) and (entries := entries_at(catalog, path)):
         return Subject(path, kind, catalog, entries, True)
     if path.is_file() and path.suffix.lower() in (".napp", ".zip"):

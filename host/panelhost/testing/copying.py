@@ -6,13 +6,16 @@ from pathlib import Path
 from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.entries import PanelApp
 from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
-from panelhost.catalog.targets import catalog_around, entries_at, place_for
+from panelhost.catalog.targets import catalog_around, entries_at, package_around, place_for
 
 DEPENDENCIES = ("node_modules", ".venv", "venv")  # too large to copy for each test
 
 
 def copy_app(path: Path, workspace: Path) -> str:
     """Copy an app, a service or a package, and the services that it declares. Gives the id of the app to open."""
+    if package := package_around(path):
+        copy_app(package, workspace)
+        return path.name.removesuffix(".panel")
     source = _copy(path, workspace / place_for(path))
     catalog = Catalog.of(workspace)
     entries = entries_at(catalog, source)

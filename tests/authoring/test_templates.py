@@ -1,0 +1,106 @@
+"""Each template, taken down the road that a new author takes."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+from click.testing import CliRunner
+from playwright.sync_api import expect
+
+from panelhost.cli.commands.new import TEMPLATES
+from panelhost.cli.main import main
+from support.node import needs_node
+
+pytestmark = pytest.mark.timeout(900)
+
+APP = "panels/my-app.panel"
+# Too large to be inlined, so each one is a request.
+PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"><!--%s--></svg>'
+LAZY_APP = {
+    "src/App.tsx": """import { lazy, Suspense } from "react";
+        import { useCounter } from "./counter";
+        const Lazy = lazy(() => import("./Lazy"));
+        export function App() {
+          const { count, increment } = useCounter();
+          return <Suspense><button onClick={increment}>Count: {count}</button>{count > 0 && <Lazy />}</Suspense>;
+        }
+        // @ts-expect-error The bridge is typed.
+        export const misuse = () => nextclaw.storage.get(1);""",
+    "src/Lazy.tsx": """import "./lazy.css";
+        import picture from "./picture.svg";
+        export default () => <p className="lazy"><img src={picture} /><img src={import.meta.env.BASE_URL + "p.svg"} /></p>;""",
+    "src/lazy.css": ".lazy { color: rgb(1, 2, 3); background: url(./paper.svg) }",
+    "src/picture.svg": PICTURE % ("a" * 5000),
+    "src/paper.svg": PICTURE % ("b" * 5000),
+    "public/p.svg": PICTURE % "",
+}
+WIDTH_OF_BACKGROUND = """const image = new Image();
+    image.src = getComputedStyle(document.querySelector(".lazy")).backgroundImage.slice(5, -2);
+    await image.decode();
+    return image.width"""
+
+
+def succeed(line, folder):
+    result = subprocess.run([shutil.which(line[0]), *line[1:]], cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    """A template's workspace after the steps that `new` names. It is made once, since installing is slow."""
+
+    @cache
+    def generate(template):
+        folder = tmp_path_factory.mktemp(template)
+        output = CliRunner().invoke(main, ["new", "My app", "-t", template, "-w", str(folder), "--json"]).stdout
+        for step in json.loads(output)["steps"]:
+            if step.startswith("npm"):
+                succeed(shlex.split(step), folder)
+        return folder
+
+    return generate
+
+
+@pytest.mark.parametrize(
+    "template",
+    [pytest.param(name, marks=[needs_node] * ("npm" in file.read_text())) for name, file in TEMPLATES.items()],
+)
+def test_a_template_passes_check_and_its_own_test_and_runs_in_another_workspace(host, run, generated, template):
+    folder = generated(template)
+    assert run("check", "--run", cwd=folder)["issues"] == []
+    succeed([sys.executable, "-m", "pytest", "--basetemp", str(host.root / "inner")], folder)
+    succeed(
+        [sys.executable, "-m", "ruff", "check", "--no-cache", "--line-length", "120", "--extend-select", "E"], folder
+    )
+    assert run("pack", "-o", host.workspace / "apps", cwd=folder)["issues"] == []
+    app = host.open("my-app")
+    expect(app.ui.get_by_role("heading", name="My app")).to_be_visible()
+    assert app.errors == []
+
+
+@needs_node
+@pytest.mark.parametrize("base", ["./", "/"])
+def test_a_vite_build_runs_with_lazy_chunks_styles_images_and_a_persisted_store(host, run, generated, base):
+    source = generated("react") / APP
+    folder = shutil.copytree(source, host.workspace / APP, ignore=shutil.ignore_patterns("node_modules"))
+    host.write(APP, LAZY_APP)
+    (folder / "node_modules").symlink_to(source / "node_modules")
+    succeed(["npm", "run", "build", "--", f"--base={base}"], folder)
+    assert f'src="{base}assets/' in (folder / "dist/index.html").read_text()
+    assert run("check")["issues"] == []
+
+    app = host.open("my-app")
+    app.ui.get_by_role("button", name="Count: 0").click()
+    expect(app.ui.locator(".lazy")).to_have_css("color", "rgb(1, 2, 3)")
+    app.wait_for("[...document.images].every(image => image.complete)")
+    assert app.run("return [...document.images].map(image => image.naturalWidth)") == [40, 40]
+    assert app.run(WIDTH_OF_BACKGROUND) == 40
+    app.begin("setTimeout(() => location.reload()); window.isOld = true")
+    app.wait_for("!window.isOld && document.querySelector('button')?.textContent === 'Count: 1'")
+    app.page.reload()
+    expect(app.ui.get_by_role("button")).to_have_text("Count: 1")
+    assert app.errors == []
