@@ -23,7 +23,8 @@ TURN = """
         runtimeOptions: {metadata: {maxTokens: arg.maxTokens}}})).result.turn;
     while (!/^turn.(completed|failed|canceled)$/.test(events.at(-1)?.type)) {
         events.push((await runtime.nextEvent(150000)).params.event);
-        if (arg.stops && events.at(-1).type === 'message.delta') runtime.cancelTurn({sessionId, turnId}).catch(() => {});
+        if (arg.stops && events.at(-1).type === 'message.delta')
+            runtime.cancelTurn({sessionId, turnId}).catch(() => {});
     }
     return events;
 """
@@ -64,5 +65,6 @@ def test_a_conversation_is_cut_off_stopped_and_goes_on(app):
     assert stopped[-1]["type"] == "turn.canceled"
     whole = app.run(TURN, {"text": "What is the capital of France? Answer in one word.", "maxTokens": 200})
     assert whole[-1]["type"] == "turn.completed"
-    assert "paris" in "".join(event["payload"]["text"] for event in whole if event["type"] == "message.delta").lower()
+    streamed = "".join(event["payload"]["text"] for event in whole if event["type"] == "message.delta")
+    assert whole[-2]["payload"]["message"]["parts"][-1] == {"type": "text", "text": streamed}
     check_order(cut + stopped + whole)

@@ -25,6 +25,12 @@ def test_importing_the_library_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_the_hosts_start_loads_neither_the_agent_nor_its_sdk():
+    start = "import sys, panelhost.web.app as web; web.load_methods(); web._feature_routes()"
+    code = f"{start}; print({{'openai', 'panelhost.agent'}} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 async def test_a_turn_with_a_tool_reports_its_result_usage_and_events(runtime, model):
     model.call("divide", {"a": 6, "b": 3})
     model.say("It is two.")
@@ -236,6 +242,22 @@ async def test_mcp_tools_are_offered_filtered_and_called(model):
     assert tool_error(model.requests[2])["message"] == "out of order"
 
 
+async def test_a_server_at_a_url_gets_its_headers(model, tmp_path):
+    program = Path(__file__).parents[1] / "mcp_servers" / "sdk_server.py"
+    model.call("about")
+    model.say("Done.")
+    with subprocess.Popen([sys.executable, program, tmp_path, "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = f"{server.stdout.readline().strip()}/mcp"
+            async with Runtime(
+                {"mcp_servers": [{"name": "far", "url": url, "headers": {"x-api-key": "k"}}]}
+            ) as runtime:
+                result = await runtime.run("Go.")
+        finally:
+            server.kill()
+    assert (result.tools_used, json.loads(said(model.requests[1])[-1])["key"]) == (["mcp_far_about"], "k")
+
+
 async def test_a_server_that_cannot_start_is_named():
     with pytest.raises(HostError, match="MCP server gone.*no-such-program"):
         await Runtime({"mcp_servers": [CALCULATOR, {"name": "gone", "command": "no-such-program"}]}).initialize_tools()
@@ -250,8 +272,10 @@ async def test_a_skill_is_described_up_front_and_read_on_demand(model, tmp_path,
     text = f"---\r\ndescription: {description}\r\nname: haiku\r\n---\r\nCount 5, 7, 5."
     (skill / "SKILL.md").write_bytes(text.encode("utf-8-sig"))
     (tmp_path / "private.txt").write_text("private")
+    (skill / "large.txt").write_bytes(b"x" * (2**20 + 1))
     model.call("read_skill", {"name": "haiku"})
     model.call("read_skill", {"name": "haiku", "file": "../../private.txt"})
+    model.call("read_skill", {"name": "haiku", "file": "large.txt"})
     model.say("Done.")
     async with Runtime({"skills_dir": tmp_path / "skills"}) as runtime:
         await runtime.run("A poem, please.")
@@ -259,7 +283,8 @@ async def test_a_skill_is_described_up_front_and_read_on_demand(model, tmp_path,
     assert "- haiku: Use when: writing haiku\n" in prompt
     assert "5, 7, 5" not in prompt
     assert "5, 7, 5" in said(model.requests[1])[-1]
-    assert tool_error(model.requests[2])["code"] == "tool_execution_error"
+    assert "no file named" in tool_error(model.requests[2])["message"]
+    assert "larger than 1 MB" in tool_error(model.requests[3])["message"]
 
 
 def test_config_comes_from_an_object_a_mapping_or_a_file_as_editors_save_it(tmp_path, caplog):
