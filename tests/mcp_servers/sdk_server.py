@@ -1,0 +1,163 @@
+"""A server on loopback, written with the `mcp` SDK: `sdk_server.py FOLDER PORT [habit ...]`. Notes go to FOLDER."""
+
+import asyncio
+import secrets
+import socket
+import sys
+import time
+from pathlib import Path
+
+import uvicorn
+from mcp import MCPError
+from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.shared.auth import OAuthToken
+from mcp.types import ToolAnnotations
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+
+FOLDER, HABITS = Path(sys.argv[1]), set(sys.argv[3:])
+listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
+ORIGIN = f"http://127.0.0.1:{listener.getsockname()[1]}"
+READS = ToolAnnotations(read_only_hint=True)
+
+
+def note(name, line):
+    with (FOLDER / name).open("a") as file:
+        file.write(f"{line}\n")
+
+
+class Authority:
+    """Signs anyone in at once. A token is good while the file of its name exists."""
+
+    def __init__(self):
+        self.clients, self.codes = {}, {}
+
+    async def get_client(self, client_id):
+        return self.clients.get(client_id)
+
+    async def register_client(self, client):
+        note("oauth", "register")
+        self.clients[client.client_id] = client
+
+    async def authorize(self, client, params):
+        if "denies" in HABITS:
+            return construct_redirect_uri(str(params.redirect_uri), error="access_denied", state=params.state)
+        code, fields = secrets.token_hex(8), params.model_dump(exclude={"state", "scopes"})
+        self.codes[code] = AuthorizationCode(
+            code=code, scopes=[], expires_at=time.time() + 300, client_id=client.client_id, **fields
+        )
+        return construct_redirect_uri(str(params.redirect_uri), code=code, state=params.state)
+
+    async def load_authorization_code(self, client, code):
+        return self.codes.pop(code, None)
+
+    async def exchange_authorization_code(self, client, code):
+        return self.issue("code")
+
+    async def load_refresh_token(self, client, token):
+        return RefreshToken(token=token, client_id=client.client_id, scopes=[]) if self.is_good(token) else None
+
+    async def exchange_refresh_token(self, client, token, scopes):
+        (FOLDER / token.token).unlink()
+        return self.issue("refresh")
+
+    async def load_access_token(self, token):
+        client_id = next(reversed(self.clients), "")
+        return AccessToken(token=token, client_id=client_id, scopes=[]) if self.is_good(token) else None
+
+    async def revoke_token(self, token):
+        note("oauth", "revoke")
+
+    def is_good(self, token):
+        return token in (file.name for file in FOLDER.iterdir())
+
+    def issue(self, grant):
+        note("oauth", grant)
+        access, refresh = (f"{kind}-{secrets.token_hex(8)}" for kind in ("access", "refresh"))
+        (FOLDER / access).touch()
+        (FOLDER / refresh).touch()
+        return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
+
+
+settings = AuthSettings(
+    issuer_url=ORIGIN,
+    resource_server_url=f"{ORIGIN}/mcp",
+    validate_token_resource=False,
+    client_registration_options=ClientRegistrationOptions(enabled=True),
+    revocation_options=RevocationOptions(enabled=True),
+)
+oauth = {"auth": settings, "auth_server_provider": Authority()} if "oauth" in HABITS else {}
+server = MCPServer("sdk", log_level="ERROR", **oauth)
+
+
+@server.tool(annotations=READS)
+async def add(a: int, b: int) -> int:
+    """Adds two numbers."""
+    return a + b
+
+
+@server.tool(annotations=READS)
+async def about(ctx: Context) -> dict[str, str]:
+    note("calls", "about")
+    return {"revision": ctx.protocol_version, "key": (ctx.headers or {}).get("x-api-key", "")}
+
+
+@server.tool(annotations=READS)
+async def big(size: int):
+    return "x" * size
+
+
+@server.tool()
+async def complain(ctx: Context):
+    raise MCPError(-32000, f"The key {ctx.headers['x-api-key']} has expired", {"key": ctx.headers["x-api-key"]})
+
+
+@server.tool()
+async def slow(ctx: Context, steps: int, seconds: float = 0):
+    try:
+        for step in range(1, steps + 1):
+            await ctx.report_progress(step, steps, f"step {step}")
+        note("slow", "waiting")
+        await asyncio.sleep(seconds)
+    except asyncio.CancelledError:
+        note("slow", "cancelled")
+        raise
+    return "done"
+
+
+@server.tool()
+async def grow(ctx: Context):
+    server.add_tool(lambda: "new", name="fresh", annotations=READS)
+    await (ctx.session.send_tool_list_changed() if "old" in HABITS else ctx.notify_tools_changed())
+
+
+@server.tool()
+async def touch(ctx: Context):
+    await ctx.notify_resource_updated("notes://today")
+
+
+@server.resource("notes://today")
+def today() -> str:
+    return "nothing yet"
+
+
+if "sse" in HABITS:
+    inner = server.sse_app(sse_path="/mcp")
+else:
+    inner = server.streamable_http_app(json_response="json" in HABITS)
+
+
+async def app(scope, receive, send):
+    headers = Headers(scope=scope) if scope["type"] == "http" else None
+    if headers and "key" in HABITS and headers.get("authorization") != "Bearer right-key":
+        await PlainTextResponse("Who are you?", 401)(scope, receive, send)
+    elif headers and "old" in HABITS and headers.get("mcp-protocol-version", "") >= "2026":
+        await PlainTextResponse("Unsupported protocol version", 400)(scope, receive, send)
+    else:
+        await inner(scope, receive, send)
+
+
+print(ORIGIN, flush=True)
+uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
