@@ -70,6 +70,11 @@ def test_what_windows_and_macos_add_to_a_zip_does_no_harm(read):
     assert sorted(read(zipped(files))) == ["app/a.js", "app/index.html"]
 
 
+def test_a_name_without_the_utf8_flag_is_read_as_utf8_or_refused(read):
+    assert list(read(zipped({"NAME": ""}).replace(b"NAME", "éé".encode()))) == ["éé"]
+    assert read(zipped({"NAME": ""}).replace(b"NAME", "日记".encode("gbk"))) == "archive.unsafePath"
+
+
 def test_each_limit_holds_just_past_it(read):
     full = dict.fromkeys("abcd", bytes(25 * MB))
     assert len(read(zipped(full))) == 4
@@ -77,6 +82,7 @@ def test_each_limit_holds_just_past_it(read):
     assert read(zipped({"a": bytes(25 * MB + 1)})) == "archive.tooLarge"
     assert len(read(zipped(dict.fromkeys(map(str, range(2000)), "")))) == 2000
     assert read(zipped(dict.fromkeys(map(str, range(2001)), ""))) == "archive.tooLarge"
+    assert read(b"PK\1\2" * 50_001) == "archive.tooLarge"
     overhead = len(zipped({"a": ""}, zipfile.ZIP_STORED))
     assert len(read(zipped({"a": bytes(25 * MB - overhead)}, zipfile.ZIP_STORED))) == 1
     assert read(zipped({"a": bytes(25 * MB - overhead + 1)}, zipfile.ZIP_STORED)) == "archive.tooLarge"

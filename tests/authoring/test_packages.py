@@ -20,9 +20,9 @@ RECORD = ".nextclaw/app-instances/acme.tools/default/data/record"
 APP = {"panel-app.json": '{"title": "Hello", "entry": "index.html"}', "index.html": "<p>hi"}
 
 
-def offer(host, name, data, secret=None):
+def offer(host, name, data, **headers):
     host.start()
-    headers = {"authorization": f"Bearer {secret or host.secret}"}
+    headers = {"authorization": f"Bearer {host.secret}", **headers}
     request = urllib.request.Request(f"{host.url}/-/install?name={quote(name)}", data, headers)
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
@@ -121,10 +121,19 @@ def test_an_offer_shows_what_is_asked_for_and_changes_nothing(host):
     assert not list(host.workspace.glob(".panelhost/installing*/*"))
 
 
+def test_an_upload_past_the_limit_is_refused_unread_and_only_four_offers_wait(host):
+    tokens = [offer(host, "a.html", b"<p>")["token"] for _ in range(5)]
+    with pytest.raises(HostError, match="no longer waiting"):
+        host.call("apps.install", {"token": tokens[0]})
+    assert host.call("apps.install", {"token": tokens[1]})["appId"]
+    with pytest.raises(HostError, match="larger than 25 MB"):
+        offer(host, "a.html", b"", **{"content-length": str(25 * 2**20 + 1)})
+
+
 def test_only_the_owner_installs_and_removes(host):
     host.panel("demo")
     with pytest.raises(HostError, match="Sign in"):
-        offer(host, "a.html", b"x", secret="wrong")
+        offer(host, "a.html", b"x", authorization="Bearer wrong")
     for method in ("apps.install", "apps.remove", "apps.check"):
         with pytest.raises(HostError, match="no method"):
             host.call(method, {"appId": "demo"}, app="demo")

@@ -32,7 +32,8 @@ LAZY_APP = {
         export const misuse = () => nextclaw.storage.get(1);""",
     "src/Lazy.tsx": """import "./lazy.css";
         import picture from "./picture.svg";
-        export default () => <p className="lazy"><img src={picture} /><img src={import.meta.env.BASE_URL + "p.svg"} /></p>;""",
+        export default () => <p className="lazy"><img src={picture} />
+          <img src={import.meta.env.BASE_URL + "p.svg"} /></p>;""",
     "src/lazy.css": ".lazy { color: rgb(1, 2, 3); background: url(./paper.svg) }",
     "src/picture.svg": PICTURE % ("a" * 5000),
     "src/paper.svg": PICTURE % ("b" * 5000),

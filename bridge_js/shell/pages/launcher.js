@@ -162,7 +162,8 @@ function fold(text) {
  */
 function card(app, href, sectionTitle) {
   const [problem] = app.diagnostics.filter(({ severity }) => severity === "error");
-  const where = problem && [problem.file, problem.where].filter(Boolean).join(" · ");
+  const file = app.package ? problem?.file.split("/").at(-1) : problem?.file;
+  const where = problem && [file, problem.where].filter(Boolean).join(" · ");
   const text = h(
     "span",
     "text",

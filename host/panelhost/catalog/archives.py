@@ -51,13 +51,15 @@ def read_archive(file: Path) -> Members:
     if data.count(b"PK\1\2") > MAX_RECORDS:  # zipfile would make an object of each before we could count them
         raise too_large(file, f"It holds more than {MAX_FILES} files.")
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:  # macOS omits the UTF-8 flag
             records = [(_name_of(record), record) for record in archive.infolist()]
             files = [(name, record) for name, record in records if _is_wanted(name)]
             check_contents(file, [(name, record.file_size) for name, record in files])
             members = {name: _read_member(archive, record, file) for name, record in files}
     except InvalidFile:
         raise
+    except UnicodeDecodeError as error:
+        raise _unsafe(file, error.object.decode(errors="replace"), "is not a name in UTF-8") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError) as error:
         raise _invalid("archive.invalid", file, f"It is not a ZIP file, or is damaged ({error}).", REPACK) from None
     if file.suffix.lower() == ".napp" or BUNDLE in members:
@@ -163,7 +165,7 @@ def _verify_bundle(members: Members, file: Path) -> None:
     for name in sorted({*members, *filter(_is_wanted, listed)} - {CHECKSUMS} - ({BUNDLE} - listed.keys())):
         if name not in members or name not in listed or str(listed[name]).lower() != _sha256(members[name]):
             problem = "is missing" if name not in members else "was changed" if name in listed else "was added"
-            raise _invalid("archive.checksumMismatch", file, f"{name!r:.200} {problem} after packing.", REPACK)
+            raise _invalid("archive.checksumMismatch", file, f"{name:.200} {problem} after packing.", REPACK)
 
 
 def _json_member(members: Members, name: str, file: Path) -> JsonObject:

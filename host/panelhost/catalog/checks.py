@@ -10,6 +10,7 @@ from panelhost.catalog import panels, services
 from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
 from panelhost.catalog.manifest import similar_file
+from panelhost.catalog.packages import relocated
 from panelhost.catalog.page_checks import PageCheck
 from panelhost.catalog.syntax import node_file_problem, python_file_problem
 from panelhost.diagnostics import Diagnostic
@@ -37,6 +38,8 @@ def check_entry(catalog: Catalog, entry: Entry) -> list[Diagnostic]:
 
         assert isinstance(entry.launch, FoldLaunch)
         found += entry.launch.deep_diagnostics()
+    if entry.package and entry.package.folder.is_relative_to(catalog.workspace / ".panelhost"):
+        return list(relocated(found, entry.package.folder, catalog.source_of(entry)))
     return found
 
 

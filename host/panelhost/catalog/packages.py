@@ -1,5 +1,6 @@
 """Reading one child of `apps/`: a package, as a folder or a `.napp`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -37,7 +38,7 @@ def read_package(path: Path, workspace: Path) -> list[Entry]:
         if path.is_file() and is_package(path):
             from panelhost.catalog.unpacked import unpacked_copy
 
-            return read_package_folder(unpacked_copy(path, workspace), workspace)
+            return _read_copy(unpacked_copy(path, workspace), path, workspace)
         if path.suffix.lower() in (".zip", ".html"):
             fix = "Drop it on the launcher, which installs it."
             raise InvalidFile(Diagnostic("package.misplaced", path, "Only packages belong in apps/.", fix))
@@ -63,6 +64,25 @@ def read_package_folder(folder: Path, workspace: Path) -> list[Entry]:
     _stop_at_faults(manifest)
     first, *rest = sorted(entries, key=lambda entry: (not isinstance(entry, PanelApp), entry.id != primary))
     return [replace(first, advice=(*first.advice, *manifest.advice)), *rest]
+
+
+def relocated(diagnostics: Iterable[Diagnostic], copy: Path, archive: Path) -> tuple[Diagnostic, ...]:
+    """A file that was unpacked is named by its place in the archive."""
+    return tuple(
+        replace(found, file=archive / found.file.relative_to(copy)) if found.file.is_relative_to(copy) else found
+        for found in diagnostics
+    )
+
+
+def _read_copy(copy: Path, archive: Path, workspace: Path) -> list[Entry]:
+    try:
+        entries = read_package_folder(copy, workspace)
+    except InvalidFile as invalid:
+        raise InvalidFile(*relocated(invalid.diagnostics, copy, archive)) from None
+    return [
+        replace(entry, faults=relocated(entry.faults, copy, archive), advice=relocated(entry.advice, copy, archive))
+        for entry in entries
+    ]
 
 
 def _refuse_stray_app(folder: Path) -> None:

@@ -15,9 +15,11 @@ from panelhost.catalog.origins import covers, origin_of
 from panelhost.catalog.references import Reference, Role
 from panelhost.catalog.syntax import script_problem
 from panelhost.diagnostics import Diagnostic, read_text
-from panelhost.limits import MESSAGE_BYTES
+from panelhost.limits import MEGABYTE
 
 MAX_FILES = 500
+MAX_ADDRESSES = 5000
+MAX_SOURCE_BYTES = 10 * MEGABYTE
 MAX_PARSED_SCRIPTS = 20
 REMOTE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 TEMPLATED = re.compile(r"\{\{|\$\{|<%")
@@ -41,13 +43,14 @@ class PageCheck:
         self._queue: list[tuple[str, Role, str]] = [(app.entry, "page", app.entry)]
         self._seen = {app.entry}
         self._scripts: list[bytes] = []
+        self._followed: set[tuple[str, str]] = set()
         self._has_import_map = False
         self._is_built_for_root = False
 
     def run(self) -> Self:
         for name, role, page in self._queue:  # it grows meanwhile
             file = find_file(self._app, name)
-            if not file or file.stat().st_size > MESSAGE_BYTES:
+            if not file or file.stat().st_size > MAX_SOURCE_BYTES:
                 continue
             source = Source(name, read_text(file, errors="replace").encode(), name if role == "page" else page)
             if role == "page":
@@ -106,6 +109,9 @@ class PageCheck:
 
     def _follow(self, source: Source, reference: Reference, is_import: bool) -> None:
         address, role, at = reference.address, reference.role, reference.position
+        if (source.name, address) in self._followed or len(self._followed) >= MAX_ADDRESSES:
+            return
+        self._followed.add((source.name, address))
         path = unquote(re.split(r"[?#]", address)[0])
         if not path or address.startswith("%23") or TEMPLATED.search(address):
             return
@@ -160,7 +166,11 @@ class PageCheck:
         fix = "Add the file, or correct the address. Hidden files, and those outside the app's folder, are not served."
         if self._app.kind != "folder":
             fix = "A single-file app has no other files. Put it in the page, or make a folder app."
-        elif not name.startswith("..") and (similar := similar_file(self._app.path / name)):
+        elif (
+            not name.startswith("..")
+            and len(self.found) < MAX_DIAGNOSTICS
+            and (similar := similar_file(self._app.path / name))
+        ):
             fix = f'Did you mean "{similar.name}"?'
         code = "panel.script.missing" if reference.role in ("script", "module") else "panel.asset.missing"
         # A stylesheet often lists formats that no browser asks for, and code may expect a file to be absent.

@@ -27,8 +27,9 @@ SCRIPT_ROLES: dict[bytes, Role] = {
 COMMENT = re.compile(rb"^[ \t]*+(?://[^\n]*+|/\*.*?(?:\*/|\Z))", re.MULTILINE | re.DOTALL)
 STYLE_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)", re.DOTALL)
 QUOTED = rb"""["'`]([^"'`$\s]{1,500}+)["'`]"""
+IMPORT = rb"(?:^[ \t]*+|;)(?:import|export)\b(?:[\w \t*$,]{0,100}?(?:\{[\w\s,$]*+\}\s*+)?from)?\s*+"
 SCRIPT_PATTERNS: list[tuple[re.Pattern[bytes], Role]] = [
-    (re.compile(rb"""(?:^[ \t]*+|;)(?:import|export)\b(?:[\w\s{},*$]{1,2000}?from)?\s*+""" + QUOTED, re.M), "module"),
+    (re.compile(IMPORT + QUOTED, re.M), "module"),
     (re.compile(rb"""\bimport\(\s*+(?=["'`][^"'`]{1,500}\.m?js["'`])""" + QUOTED + rb"\s*+\)"), "module"),
     (re.compile(rb"\b(?:fetch|new WebSocket|new EventSource)\(\s*+" + QUOTED + rb"\s*+[,)]"), "data"),
 ]

@@ -12,7 +12,7 @@ from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.checks import check_entry, services_of
 from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
 from panelhost.catalog.manifest import similar_file
-from panelhost.catalog.packages import read_package_folder
+from panelhost.catalog.packages import read_package_folder, relocated
 from panelhost.catalog.panels import read_panel
 from panelhost.catalog.services import read_service
 from panelhost.catalog.sources import FOLDERS, MCP_CONFIG
@@ -37,20 +37,17 @@ class Subject:
         return list({(type(entry), entry.id): entry for entry in (*self.entries, *needed)}.values())
 
     def issues(self, entries: list[Entry]) -> list[Diagnostic]:
-        return [self._restate(found, entry) for entry in entries for found in check_entry(self.catalog, entry)]
-
-    def _restate(self, found: Diagnostic, entry: Entry) -> Diagnostic:
-        """A file that was unpacked is named by its place in the archive."""
-        if found.code == "panel.action.serviceMissing" and not self.is_in_workspace:
-            found = replace(found, severity="warning", fix="The workspace that it goes into must have that service.")
-        unpacked = entry.package.folder if entry.package else self.catalog.workspace
-        if self.is_in_workspace and entry.package:
-            home = self.catalog.source_of(entry)
-        elif not self.is_in_workspace and self.path.is_file():
-            home = self.path
-        else:
+        found = [diagnostic for entry in entries for diagnostic in check_entry(self.catalog, entry)]
+        if self.is_in_workspace:
             return found
-        return replace(found, file=home / found.file.relative_to(unpacked)) if unpacked in found.file.parents else found
+        scratch = self.catalog.workspace
+        for copy in (*scratch.glob("apps/*"), scratch):
+            found = list(relocated(found, copy, self.path))
+        elsewhere = "The workspace that it goes into must have that service."
+        return [
+            replace(issue, severity="warning", fix=elsewhere) if issue.code == "panel.action.serviceMissing" else issue
+            for issue in found
+        ]
 
 
 def find_workspace(given: Path | None) -> Path:
