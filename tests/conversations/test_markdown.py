@@ -87,3 +87,7 @@ def test_runaway_marks_stay_shallow(host):
             const depth = (node) => 1 + [...node.children].reduce((most, child) => Math.max(most, depth(child)), 0);
             return depth(out)"""
         assert 1 < app.run(depth, text) < 50
+
+    count = "await nextclaw.showMarkdown(out, arg[0]); return out.querySelectorAll(arg[1]).length"
+    assert [app.run(count, ["|a" * width + "\n" + "|-" * width, "th"]) for width in (64, 65)] == [64, 0]
+    assert app.run(count, [">" * 17 + "x", "blockquote"]) == 16

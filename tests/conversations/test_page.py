@@ -193,3 +193,26 @@ def test_a_long_session_opens_at_its_end_and_pages_back(host):
     expect(button(page, "Show earlier messages")).to_be_hidden()
     button(page, "Go to the latest message").click()
     expect(replies(page).last).to_be_in_viewport()
+
+    expect(button(page, "Go to the latest message")).to_be_hidden()
+    for number in range(46, 101):
+        ask(number)
+        if number % 10 == 0:  # a page that falls more than 40 messages behind starts afresh
+            expect(questions.last).to_have_text(f"q{number}")
+    expect(questions).to_have_count(100)
+    expect(button(page, "Show earlier messages")).to_be_visible()
+
+
+def test_reasoning_is_folded_and_a_long_result_is_cut(host):
+    install_probe(host)
+    host.model.call("probe.big", {"size": 20_001})
+    host.model.stream({"reasoning_content": "Let me think."}, {"content": "It is long."})
+    page = host.visit("/conversations")
+    say(page, "Fetch it")
+    App(page).answer("Allow")
+    expect(page.get_by_text("It is long.")).to_be_visible()
+    expect(page.get_by_text("Let me think.")).to_be_hidden()
+    page.get_by_text("Reasoning").click()
+    expect(page.get_by_text("Let me think.")).to_be_visible()
+    page.get_by_text("probe.big").click()
+    expect(replies(page).locator("pre").last).to_contain_text("The export has the rest.")

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from panelhost.testing import until
 
-READING = {"mood": "calm", "themes": ["walk", "<i>rain</i>"], "reflection": "A slow walk can reset a whole day."}
+READING = {"reflection": "A slow walk can reset a whole day.", "mood": "calm", "themes": ["walk", "<i>rain</i>"]}
 
 
 def write_entry(app, text):
@@ -11,7 +11,7 @@ def write_entry(app, text):
 
 
 def test_the_journal_draws_a_reading_as_it_streams_and_keeps_it(host):
-    reply = host.model.say(READING).hold(after=8)
+    reply = host.model.say(READING).hold(after=3)
     app = host.open("mood-journal")
     write_entry(app, "Walked in the rain.")
     entry = app.ui.get_by_role("article")
@@ -22,11 +22,19 @@ def test_the_journal_draws_a_reading_as_it_streams_and_keeps_it(host):
 
     app.page.reload()
     expect(entry.get_by_role("listitem")).to_have_text(READING["themes"])
-    expect(entry).to_contain_text("😌 calm")
+    expect(entry.get_by_label("Mood")).to_have_value("calm")
+    entry.get_by_label("Mood").select_option("tired")
+    stored = "return (await nextclaw.storage.get((await nextclaw.storage.keys())[0])).reading.mood"
+    until(lambda: app.run(stored) == "tired", "the correction to be stored")
     app.page.on("dialog", lambda dialog: dialog.accept())
     entry.get_by_role("button", name="Delete").press("Enter")
     expect(entry).to_have_count(0)
     assert app.run("return nextclaw.storage.keys()") == []
+
+    host.model.say(READING)
+    write_entry(app, "Another day.")
+    expect(entry.get_by_label("Mood")).to_be_enabled()
+    assert "Walked" not in str(host.model.requests[1])
 
 
 def test_an_entry_is_kept_when_there_is_no_model(host):

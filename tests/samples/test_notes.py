@@ -72,3 +72,23 @@ def test_it_follows_the_theme_and_fits_a_phone(host):
     assert app.run("return document.documentElement.scrollWidth <= innerWidth")
     app.ui.get_by_role("button", name="All notes").click()
     expect(app.ui.get_by_role("button", name="Plan")).to_be_focused()
+
+
+def test_edits_to_a_note_that_was_deleted_or_changed_elsewhere_are_kept_or_discarded(host):
+    app, file = open_note(host, "first")
+
+    def edit_while(text, change):
+        """The host is down meanwhile, so that the change is sure to come before the save."""
+        host.stop()
+        app.ui.get_by_label("Text").fill(text)
+        change()
+        host.start()
+
+    edit_while("mine", file.unlink)
+    app.ui.get_by_role("button", name="Keep mine").click()
+    expect(app.ui.get_by_role("status")).to_have_text("Saved")
+    assert file.read_text() == "mine"
+
+    edit_while("mine again", lambda: file.write_text("theirs"))
+    app.ui.get_by_role("button", name="Discard mine").click()
+    expect(app.ui.get_by_label("Text")).to_have_value("theirs")

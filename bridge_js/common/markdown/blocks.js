@@ -47,7 +47,7 @@ class Reader {
 
   /** @returns {Block[]} */
   blocks() {
-    if (this.depth > MAX_DEPTH) return [{ type: "paragraph", text: this.lines.join("\n") }];
+    if (this.depth >= MAX_DEPTH) return [{ type: "paragraph", text: this.lines.join("\n") }];
     const blocks = [];
     while (this.at < this.lines.length) {
       const line = this.lines[this.at];

@@ -21,17 +21,17 @@ const MOODS = {
 // Every string and list has a bound, or a small model rambles.
 const SCHEMA = {
   type: "object",
-  required: ["mood", "themes", "reflection"],
+  required: ["reflection", "mood", "themes"],
   additionalProperties: false,
   properties: {
+    reflection: { type: "string", maxLength: 240 },
     mood: { type: "string", enum: Object.keys(MOODS) },
     themes: { type: "array", maxItems: 3, items: { type: "string", maxLength: 24 } },
-    reflection: { type: "string", maxLength: 240 },
   },
 };
 const TASK =
-  "Read this journal entry. Give the writer's mood, up to three themes of a word or two, " +
-  "and one short, kind sentence to the writer.";
+  "How does the writer feel? Give one short, kind sentence to the writer about that, " +
+  "then the writer's mood, then up to three themes of a word or two.";
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLTextAreaElement} */ (document.getElementById(id));
 const input = byId("text");
@@ -63,13 +63,15 @@ function addCard(entry) {
   const template = /** @type {HTMLTemplateElement} */ (document.getElementById("entry"));
   const card = /** @type {HTMLElement} */ (template.content.children[0].cloneNode(true));
   const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (card.querySelector(selector));
+  const moodChoice = /** @type {HTMLSelectElement} */ (part("select"));
+  moodChoice.append(...Object.entries(MOODS).map(([mood, { face }]) => new Option(`${face} ${mood}`, mood)));
   /** @type {AbortController | undefined} */
   let asking;
 
   /** @param {DeepPartial<Reading>} [reading] */
   function draw({ mood = "", themes = [], reflection = "" } = entry.reading ?? {}) {
-    part(".mood").textContent = MOODS[mood] ? `${MOODS[mood].face} ${mood}` : asking ? "Reading…" : "";
-    part(".reflection").textContent = reflection;
+    Object.assign(moodChoice, { value: mood, hidden: !MOODS[mood], disabled: !entry.reading });
+    part(".reflection").textContent = reflection || (asking ? "Reading…" : "");
     const chip = (theme = "") => Object.assign(document.createElement("li"), { textContent: theme });
     part(".themes").replaceChildren(...[...new Set(themes)].filter(Boolean).map(chip));
     part(".reflect").textContent = asking ? "Stop" : "Reflect";
@@ -82,13 +84,10 @@ function addCard(entry) {
     part(".problem").textContent = "";
     draw();
     try {
-      const request = {
-        peerId: "journal",
-        title: "Journal entries",
-        prompt: `${TASK}\n\n${entry.text}`,
-        schema: SCHEMA,
-        timeoutMs: 120_000,
-      };
+      // A peer for each entry, or the model would be sent the earlier ones again, deleted ones included.
+      const peerId = `entry-${entry.at}`;
+      const prompt = `Journal entry: "${entry.text}"\n\n${TASK}`;
+      const request = { peerId, prompt, schema: SCHEMA, timeoutMs: 120_000 };
       /** @type {GenerateObjectOptions<Reading>} */
       const options = { signal: asking.signal, onPartial: draw };
       entry.reading = await nextclaw.agent.generateObject(request, options);
@@ -101,6 +100,11 @@ function addCard(entry) {
     drawTrend();
   }
 
+  moodChoice.onchange = async () => {
+    if (entry.reading) entry.reading.mood = moodChoice.value;
+    await store(entry);
+    drawTrend();
+  };
   part(".reflect").onclick = () => (asking ? asking.abort() : reflect());
   part(".delete").onclick = async () => {
     if (!confirm("Delete this entry?")) return;
