@@ -112,6 +112,12 @@ def test_a_bundle_without_checksums_or_of_a_newer_format_is_refused(read):
     assert read(zipped(sealed(package_files(), bundle_format=2)), "a.napp") == "archive.bundleInvalid"
 
 
+def test_a_folder_named_like_a_manifest_is_no_app(tmp_path):
+    (file := tmp_path / "a.zip").write_bytes(zipped({"index.html": "", "panel-app.json/a": ""}))
+    with pytest.raises(InvalidFile, match="no app"):
+        lay_out(file, tmp_path / "inside")
+
+
 def damaged(data, chance):
     data = bytearray(data)
     headers = [index for index in range(len(data)) if data[index : index + 2] == b"PK"]

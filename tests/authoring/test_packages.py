@@ -257,6 +257,13 @@ def test_erasing_an_app_takes_its_conversations_and_spares_a_service_that_others
     assert not probe_data(host).exists()
 
 
+def test_removing_one_service_never_takes_mcp_json_with_it(host):
+    host.write(".", {"mcp.json": '{"mcpServers": {"one": {"command": "python"}}}'})
+    with pytest.raises(HostError, match="Remove it there"):
+        host.call("apps.remove", {"serviceId": "one"})
+    assert (host.workspace / "mcp.json").exists()
+
+
 def test_removing_a_linked_or_broken_app_touches_only_what_is_in_the_workspace(host, tmp_path):
     real = host.panel("real").rename(tmp_path / "real.panel")
     (host.workspace / "panels/linked.panel").symlink_to(real)

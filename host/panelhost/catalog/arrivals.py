@@ -58,13 +58,10 @@ def _find_apps(path: Path, depth: int) -> Iterator[tuple[Path, str]]:
 
 def _wrap_page(top: Path, stem: str) -> Iterator[tuple[Path, str]]:
     """A plain web site becomes an app that asks for nothing."""
-    if page := min([*top.glob("index.html"), *top.glob("*/index.html")], key=_depth, default=None):
+    page = next(filter(Path.is_file, [top / "index.html", *sorted(top.glob("*/index.html"))]), None)
+    if page and not (page.parent / panels.MANIFEST).exists():
         (page.parent / panels.MANIFEST).write_text(json.dumps({"title": stem, "entry": page.name}))
         yield page.parent, f"panels/{stem}{panels.FOLDER_SUFFIX}"
-
-
-def _depth(page: Path) -> tuple[int, Path]:
-    return len(page.parts), page
 
 
 def _id_in(manifest: Path, otherwise: str) -> str:

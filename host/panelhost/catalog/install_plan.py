@@ -27,6 +27,8 @@ def plan_install(staged: Catalog, live: Catalog) -> Plan:
     entries = all_entries(staged)
     if faults := [fault for entry in entries for fault in entry.faults]:
         raise InvalidFile(*faults)
+    if not entries:
+        raise HostError("INVALID_PARAMS", "There is no app in the file.")
     plan = Plan(arriving=list(dict.fromkeys(map(staged.source_of, entries))))
     installed = _packages_of(live)
     for package_id in _packages_of(staged).values():

@@ -35,7 +35,7 @@ def slips_in(code: bytes, app: PanelApp) -> Iterator[tuple[int, Slip]]:
         if match[1] and (action := match[1].decode(errors="replace")) not in app.actions:
             fix = how_to_declare(app, "actions", action)
             if meant := closest(action, app.actions[:100]):
-                fix += f' Or did you mean "{meant}"?'
+                fix = f'Did you mean "{meant}"? If not: {fix}'
             yield match.start(), Slip("panel.action.missingDeclaration", f"{action} is called, but not declared.", fix)
     for match in islice(AGENT_CALL.finditer(code), MAX_CALLS):
         if (name := f"agent:{match[1].decode()}") not in app.capabilities:

@@ -12,7 +12,7 @@ from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
 from panelhost.catalog.install_plan import Plan, describe_plan, plan_install
 from panelhost.catalog.services import instance_folder
-from panelhost.catalog.targets import entries_at
+from panelhost.catalog.targets import all_entries, entries_at
 from panelhost.catalog.trash import exchange
 from panelhost.catalog.unpacked import own_folder, remove_stale_copies
 from panelhost.consent import permissions
@@ -34,6 +34,10 @@ class Offer:
     folder: Path
     staged: Catalog
     plan: Plan
+
+
+def _is_view(entry: Entry) -> bool:
+    return isinstance(entry, PanelApp) and entry.kind == "view"
 
 
 class Installer:
@@ -69,14 +73,17 @@ class Installer:
 
     def going_with(self, entry: Entry) -> list[Entry]:
         """A package's components are removed together."""
-        if isinstance(entry, PanelApp | ServiceApp) and entry.kind in ("view", "configured"):
+        if entry not in all_entries(self._host.catalog):
+            raise HostError("NOT_FOUND", f"{entry.title} has changed or gone meanwhile.")
+        if _is_view(entry) or (isinstance(entry, ServiceApp) and entry.kind == "configured"):
             raise HostError("INVALID_PARAMS", f"{entry.title} comes from a service's settings. Remove it there.")
         return entries_at(self._host.catalog, self._host.catalog.source_of(entry))
 
     async def remove(self, entry: Entry, erases_data: bool) -> JsonObject:
         async with self._changing:
-            gone = self.going_with(entry)
-            trash = await self._exchange([self._host.catalog.source_of(entry)], [], gone)
+            gone, source = self.going_with(entry), self._host.catalog.source_of(entry)
+            gone += (view for view in self._host.catalog.sources[source] if _is_view(view))
+            trash = await self._exchange([source], [], gone)
             self._drop_grants(gone)
             for app_id in (app.id for app in gone if isinstance(app, PanelApp)):
                 await self._host.part(Preferences).update(app_id, is_favourite=False, opened_at=0.0)
@@ -88,7 +95,7 @@ class Installer:
         folder = Path(tempfile.mkdtemp(dir=own_folder(self._host.workspace, f"installing-{self._host.epoch}")))
         scratch = folder / "contents"
         try:
-            (file := folder / f"{Path(name).stem[:50]}{Path(name).suffix[:10] or '.'}").write_bytes(content)
+            (file := folder / f"{Path(name).stem[:50]}{Path(name).suffix[:10] or '.unknown'}").write_bytes(content)
             lay_out(file, scratch)
             staged = Catalog.of(scratch)
             return Offer(folder, staged, plan_install(staged, self._host.catalog))

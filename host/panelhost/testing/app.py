@@ -80,6 +80,7 @@ class App:
 
     def wait_for_call(self, name: str, seconds: float = PATIENCE_SECONDS) -> BridgeCall:
         """Wait until a call of an action or a method has been answered. Each use gives the next such call."""
+        __tracebackhide__ = True
 
         def next_call() -> BridgeCall | None:
             call = next((call for call in self.calls(name) if id(call) not in self._awaited), None)
