@@ -118,6 +118,12 @@ def test_a_folder_named_like_a_manifest_is_no_app(tmp_path):
         lay_out(file, tmp_path / "inside")
 
 
+def test_a_folder_with_the_longest_name_still_gets_its_ending(tmp_path):
+    (file := tmp_path / "a.zip").write_bytes(zipped({f"{'é' * 127}/panel-app.json": "{}"}))
+    lay_out(file, tmp_path / "inside")
+    assert list(tree(tmp_path / "inside/panels")) == [f"{'é' * 60}.panel/panel-app.json"]
+
+
 def damaged(data, chance):
     data = bytearray(data)
     headers = [index for index in range(len(data)) if data[index : index + 2] == b"PK"]

@@ -11,6 +11,7 @@ from panelhost.catalog.sources import FOLDERS
 from panelhost.diagnostics import Diagnostic, InvalidFile, read_json_object
 
 SEARCH_DEPTH = 3
+NAME_CHARACTERS = 60  # with an ending added, it still fits a file's name in any script
 
 
 def lay_out(file: Path, scratch: Path) -> None:
@@ -66,6 +67,7 @@ def _wrap_page(top: Path, stem: str) -> Iterator[tuple[Path, str]]:
 
 def _id_in(manifest: Path, otherwise: str) -> str:
     """It becomes a file's name, so anything odd is left for the manifest's reader to report."""
+    otherwise = otherwise[:NAME_CHARACTERS]
     try:
         found = str(read_json_object(manifest).get("id", "")).strip()
     except InvalidFile:
