@@ -184,6 +184,18 @@ def test_signing_in_refreshing_and_signing_out(host, remote):
         try_tool(host, "far.about")
 
 
+def test_settings_that_change_during_a_sign_in_are_not_connected_with(host, remote):
+    server = remote("oauth")
+    configure(host, far={"url": server.url})
+    address = host.call("servers.signIn", {"serviceId": "far", "launch": details(host, "far")["launch"]})
+    configure(host, far={"url": server.url, "headers": {"X-Added": "${HOME}"}})
+    until(lambda: len(details(host, "far")["launch"]) > 1, "the edit")
+    page = host.context.new_page()
+    page.goto(address)
+    expect(page.get_by_role("alert")).to_contain_text("failed")
+    assert (server.notes("oauth"), details(host, "far")["status"]) == (["register"], "idle")
+
+
 def test_a_denied_or_made_up_sign_in_says_so(host, remote):
     configure(host, far={"url": remote("oauth", "denies").url})
     expect(sign_in(host.visit("/services/far")).get_by_role("alert")).to_contain_text("denied")

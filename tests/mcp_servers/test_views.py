@@ -99,7 +99,6 @@ def test_the_handshake_comes_first_then_the_input_and_the_whole_result(host, vie
     assert change["styles"]["variables"]["--color-background-primary"] == "#202229"
     view.run("tell('notifications/message', { level: 'info', data: 'a line of its log' })")
     view.page.get_by_role("button", name="Inspector").click()
-    view.page.get_by_role("tab", name="Console").click()
     expect(view.page.get_by_text("a line of its log")).to_be_visible()
 
 
@@ -227,9 +226,9 @@ def test_only_declared_domains_can_be_allowed(host, install, site):
         host.call("network.blocked", {"url": undeclared}, app="demo.show")
 
     install()
-    view = host.open("demo.show", grants="ask")
-    assert not ready(view).run(reach, f"{site.origin}/no-longer")
-    assert site.paths == ["/declared"]
+    assert host.call("apps.open", {"appId": "demo.show"})["origins"] == []
+    until(lambda: view.wait_for(f"fetch('{site.origin}/declared').then(() => 'yes', () => 'no')") == "no", "a reload")
+    assert set(site.paths) == {"/declared"}
 
 
 def test_a_view_that_cannot_be_shown_says_why(host, install, planned):
@@ -298,11 +297,16 @@ def test_in_a_conversation_a_view_shows_the_call_and_talks_back(host, model, ins
     for mode in ("pip", "fullscreen"):
         assert ask(view, "ui/request-display-mode", mode=mode) == {"mode": mode}
     view.wait_for("innerWidth > 1200")
+    view.run("""window.insisting = new Promise((resolve) => addEventListener("message", ({ data }) =>
+        data.params?.displayMode === "inline" && resolve(ask("ui/request-display-mode", { mode: "fullscreen" }))))""")
     view.page.get_by_role("button", name="Shrink view").dispatch_event("click")
-    view.wait_for("told('host-context-changed').at(-1).displayMode === 'inline' || innerWidth < 1000")
+    assert view.run("return insisting") == {"mode": "inline"}
 
-    ask(view, "ui/set-view-state", state={"zoom": 2})
+    view.run("onTeardown = () => ask('ui/set-view-state', { state: { zoom: 2 } })")
+    address = view.page.url.removeprefix(host.url)
+    view.page.get_by_role("link", name="Apps").dispatch_event("click")
+    until(lambda: host.call("storage.keys", app="demo.show"), "the state that it saves in its teardown")
     host.restart()
-    again = Inline(host.visit(view.page.url.removeprefix(host.url)))
+    again = Inline(host.visit(address))
     again.wait_for("told('tool-result').length && greeting.hostContext.viewState.zoom === 2")
     assert planned.requests.count("initialize") == 1

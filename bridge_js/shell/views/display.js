@@ -8,6 +8,7 @@ import { fill, h, unmasked } from "../dom.js";
 import { iconButton } from "../icons.js";
 
 const MAX_INLINE_HEIGHT = 2000;
+const ACTIVATION_MS = 5000;
 
 /** Sends "change". */
 export class Display extends EventTarget {
@@ -16,6 +17,7 @@ export class Display extends EventTarget {
   #offered;
   /** @type {string[]} */
   #usable;
+  #shrunkAt = -Infinity;
   #bar = h("div", "view-bar");
 
   /**
@@ -51,9 +53,14 @@ export class Display extends EventTarget {
     this.#show(this.#usable.includes(first) ? first : (this.#usable[0] ?? "inline"));
   }
 
-  /** @param {string} mode */
+  /**
+   * A view covers a conversation only after a click, and the click that shrank it does not count.
+   * @param {string} mode
+   */
   request(mode) {
-    if (this.#usable.includes(mode) && mode !== this.mode) this.#show(mode);
+    const isInvited = navigator.userActivation.isActive && performance.now() - this.#shrunkAt > ACTIVATION_MS;
+    const isHarmless = !this.#frame.options.isCard || mode === "inline";
+    if (this.#usable.includes(mode) && mode !== this.mode && (isHarmless || isInvited)) this.#show(mode);
     return this.mode;
   }
 
@@ -76,15 +83,18 @@ export class Display extends EventTarget {
     const floats = Boolean(options.isCard) && mode !== "inline";
     element.popover = floats ? "manual" : null;
     if (floats && element.isConnected) element.showPopover();
-    const leave = () =>
-      this.#usable.includes("inline") ? this.request("inline") : this.#frame.dispatchEvent(new Event("closeRequest"));
+    const leave = () => {
+      this.#shrunkAt = performance.now();
+      if (this.#usable.includes("inline")) this.#show("inline");
+      else this.#frame.dispatchEvent(new Event("closeRequest"));
+    };
     const canLeave = floats || (mode !== "inline" && this.#usable.includes("inline"));
     const canExpand = mode !== "fullscreen" && this.#usable.includes("fullscreen");
     fill(
       this.#bar,
       h("strong", {}, unmasked(app?.title ?? "")),
       h("code", "muted grow", unmasked(this.#frame.appId)),
-      canExpand && iconButton("expand", "Expand view", { onclick: () => this.request("fullscreen") }),
+      canExpand && iconButton("expand", "Expand view", { onclick: () => this.#show("fullscreen") }),
       canLeave && iconButton("close", "Shrink view", { onclick: leave }),
     );
     this.dispatchEvent(new Event("change"));

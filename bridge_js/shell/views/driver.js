@@ -30,7 +30,7 @@ export function drive(frame, replacing) {
   const signal = AbortSignal.any([driving.signal, frame.signal]);
   /** @type {OpenedView} */
   const view = frame.app?.view;
-  const call = frame.options.context?.call ?? callForTab(frame, view);
+  const call = frame.options.context?.call ?? callForTab(frame, view, replacing);
   const display = new Display(frame, view.wishes, signal);
   const rpc = connect(frame, signal);
   /** @type {AbortController | null} From the end of a handshake until the page starts another. */

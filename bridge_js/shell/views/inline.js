@@ -25,6 +25,8 @@ export function toolView({ actionId, appId, sessionId, toolCallId }) {
     looking.abort();
     nearing.disconnect();
     element.hidden = true;
+    // The conversation is about to leave the page. Moved this way, the view lives on until its teardown is over.
+    if (frame && element.isConnected) document.body.moveBefore?.(element, null);
     await frame?.close();
     element.remove();
   };

@@ -13,24 +13,28 @@ const enteredInputs = new WeakMap();
 /**
  * @param {AppFrame} frame
  * @param {import("./driver.js").OpenedView} view
+ * @param {AbortSignal} signal Aborts when the page is replaced, which the call outlasts.
  */
-export function callForTab(frame, { tool, launch, needsInput }) {
+export function callForTab(frame, { tool, launch, needsInput }, signal) {
   const earlier = runs.get(frame);
   if (!launch && earlier?.call.state.input) return earlier.call;
   earlier?.running.abort();
   const [call, running] = [new ToolCall(), new AbortController()];
   runs.set(frame, { call, running });
 
+  const asking = h("div", "frame-cover");
+  signal.addEventListener("abort", () => asking.remove());
+
   const run = (/** @type {object} */ input) => {
     if (!launch) return void (enteredInputs.set(frame, input), frame.open());
-    frame.cover(null);
+    asking.remove();
     call.update({ input });
-    const signal = AbortSignal.any([running.signal, frame.signal]);
-    gateway.call("services.call", { actionId: frame.appId, input, launch }, { signal }).then(
+    const calling = AbortSignal.any([running.signal, frame.signal]);
+    gateway.call("services.call", { actionId: frame.appId, input, launch }, { signal: calling }).then(
       (result) => call.update({ result }),
       (error) => {
         call.update({ cancelled: error.message });
-        if (!signal.aborted) frame.banner(h("div", { role: "alert" }, h("span", {}, error.message)));
+        if (!calling.aborted) frame.banner(h("div", { role: "alert" }, h("span", {}, error.message)));
       },
     );
   };
@@ -40,7 +44,8 @@ export function callForTab(frame, { tool, launch, needsInput }) {
   else {
     const about = tool.description && h("p", "muted", String(tool.description));
     const form = toolForm(tool.inputSchema, run);
-    frame.cover(h("div", "view-input stack loose", h("h1", {}, frame.app?.title), about, form));
+    asking.append(h("div", "view-input stack loose", h("h1", {}, frame.app?.title), about, form));
+    frame.element.append(asking);
   }
   return call;
 }

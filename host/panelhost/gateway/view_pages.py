@@ -2,14 +2,13 @@
 
 import base64
 from pathlib import Path
-from typing import Any
 
 from panelhost.catalog.origins import origin_of
 from panelhost.catalog.seen_tools import part
 from panelhost.limits import MEGABYTE
-from panelhost.services.connection import ServiceFailure
+from panelhost.services.connection import OWNER, Connection, ServiceFailure
 from panelhost.services.private import read_record, write_file, write_record
-from panelhost.services.service import Service
+from panelhost.services.service import DEFAULT_TIMEOUT_SECONDS
 from panelhost.wire import JsonObject
 
 PAGE_BYTES = 16 * MEGABYTE
@@ -17,9 +16,9 @@ MAX_DOMAINS = 50
 DOMAIN_KINDS = ("connectDomains", "resourceDomains", "frameDomains", "baseUriDomains")
 
 
-async def fetch_page(service: Service, uri: str) -> tuple[bytes, JsonObject]:
+async def fetch_page(connection: Connection, uri: str) -> tuple[bytes, JsonObject]:
     """The page, and its `_meta.ui`. Raises ServiceFailure."""
-    contents = _objects((await service.request("resources/read", {"uri": uri})).get("contents"))
+    contents = await _ask(connection, "resources/read", {"uri": uri}, "contents")
     item = next((item for item in contents if str(item.get("mimeType")).startswith("text/html")), None)
     if item is None:
         raise ServiceFailure(f"{uri} is not of the type text/html;profile=mcp-app")
@@ -30,7 +29,7 @@ async def fetch_page(service: Service, uri: str) -> tuple[bytes, JsonObject]:
         raise ServiceFailure(f"{uri} has neither text nor a base64 blob") from None
     if len(page) > PAGE_BYTES:
         raise ServiceFailure(f"{uri} is larger than {PAGE_BYTES // MEGABYTE} MB")
-    wishes = part(item, "_meta", "ui") or await _listed_wishes(service, uri)
+    wishes = part(item, "_meta", "ui") or await _listed_wishes(connection, uri)
     if len(declared_origins(wishes)) > MAX_DOMAINS:
         raise ServiceFailure(f"{uri} declares more than {MAX_DOMAINS} domains")
     return page, wishes
@@ -54,13 +53,14 @@ def declared_origins(wishes: JsonObject) -> list[str]:
     return sorted(set(filter(None, (origin_of(name if "://" in name else f"https://{name}") for name in domains))))
 
 
-async def _listed_wishes(service: Service, uri: str) -> JsonObject:
+async def _listed_wishes(connection: Connection, uri: str) -> JsonObject:
     try:
-        listed = _objects((await service.request("resources/list", {})).get("resources"))
+        listed = await _ask(connection, "resources/list", {}, "resources")
     except ServiceFailure:  # a view need not be listed
         return {}
     return next((part(item, "_meta", "ui") for item in listed if item.get("uri") == uri), {})
 
 
-def _objects(listed: Any) -> list[JsonObject]:
+async def _ask(connection: Connection, method: str, params: JsonObject, key: str) -> list[JsonObject]:
+    listed = (await connection.request(method, params, DEFAULT_TIMEOUT_SECONDS, None, OWNER)).get(key)
     return [part(item) for item in listed] if isinstance(listed, list) else []

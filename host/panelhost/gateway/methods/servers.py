@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from panelhost.catalog.mcp_config import Configured, input_descriptions
 from panelhost.catalog.mcp_editing import add_servers, remove_server
+from panelhost.catalog.seen_tools import SeenTools
 from panelhost.catalog.sources import MCP_CONFIG
 from panelhost.diagnostics import InvalidFile, read_json_object
 from panelhost.errors import HostError
@@ -57,14 +58,15 @@ async def add(call: Call) -> list[str]:
 
 @method("servers.remove", callers="owner")
 async def remove(call: Call) -> None:
-    """Its saved variables and tokens go with it."""
+    """All that was kept for it goes too."""
     host, entry = call.host, call.host.catalog.services.get(call.get("serviceId", str))
     if entry is None or entry.kind != "configured":
         raise HostError("SERVICE_APP_NOT_FOUND", f"{MCP_CONFIG} has no such server.")
     async with _editing(host):
         await host.on_disk(remove_server, host.workspace, entry.title)
     if isinstance(entry.launch, Configured) and entry.launch.private_folder:
-        await host.on_disk(shutil.rmtree, entry.launch.private_folder, True)
+        for folder in (entry.launch.private_folder, SeenTools(host.workspace, entry.id, entry.launch).folder):
+            await host.on_disk(shutil.rmtree, folder, True)
 
 
 @method("servers.access", callers="owner")
@@ -107,8 +109,9 @@ async def sign_in(call: Call) -> str:
     """The address at which the owner signs in. It leads back to the service's page, which calls `finishSignIn`."""
     service_id = as_seen(call, call.get("serviceId", str))
     back = f"{call.get('origin', str, call.host.address.url)}/services/{service_id}/signed-in/{{issuer_hash}}"
-    async with _oauth(_configured(call, service_id)[0]) as oauth:
-        return (await oauth.start_authorization(session_id=call.host.epoch, redirect_uri=back)).url
+    launch, _ = _configured(call, service_id)
+    async with _oauth(launch) as oauth:
+        return (await oauth.start_authorization(session_id=_attempt(call, launch), redirect_uri=back)).url
 
 
 @method("servers.finishSignIn", callers="owner")
@@ -116,8 +119,10 @@ async def finish_sign_in(call: Call) -> None:
     service_id = call.get("serviceId", str)
     launch, _ = _configured(call, service_id)
     async with _oauth(launch) as oauth:
-        await oauth.finish_authorization(call.get("url", str), session_id=call.host.epoch)
+        await oauth.finish_authorization(call.get("url", str), session_id=_attempt(call, launch))
     service = call.host.services.get(service_id)
+    if service.launch != launch:
+        return
     service.relaunch(launch)
     with suppress(ServiceFailure):  # its page shows the cause
         await service.connect()
@@ -130,6 +135,11 @@ async def sign_out(call: Call) -> None:
         await call.host.services.get(service_id).stop()
         await oauth.delete_tokens()
     call.host.events.publish("services")
+
+
+def _attempt(call: Call, launch: Configured) -> str:
+    """Finishing connects to the server, so it must still have the settings that the owner saw at the start."""
+    return call.host.keys.sign("oauth", *launch.describe())
 
 
 def _configured(call: Call, service_id: str) -> tuple[Configured, Path]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, repeat
 
+from panelhost.catalog.seen_tools import part
 from panelhost.consent import permissions
 from panelhost.errors import HostError
 from panelhost.gateway.call import Call
@@ -110,12 +111,12 @@ async def _reconnect(service: Service, has_failed: asyncio.Event) -> None:
 async def _watch_resources(service: Service, uris: list[str], caller: str) -> None:
     """A server tells of a resource only when asked to, and forgets that when it restarts."""
     with suppress(ServiceFailure):
-        resources = (await service.connect()).capabilities.get("resources")
-        if not isinstance(resources, dict) or not resources.get("subscribe"):
+        connection = await service.connect()  # kept, so that settings which change meanwhile are not started from here
+        if not part(connection.capabilities, "resources").get("subscribe"):
             return
         if not uris:
-            listed = (await service.request("resources/list", {}, caller=caller)).get("resources") or []
-            uris = [item["uri"] for item in listed[:MAX_RESOURCES] if isinstance(item, dict) and "uri" in item]
+            listed = (await connection.request("resources/list", {}, service.timeout, None, caller)).get("resources")
+            uris = [item["uri"] for item in (listed or [])[:MAX_RESOURCES] if "uri" in part(item)]
         for uri in uris:
             with suppress(ServiceFailure):
-                await service.request("resources/subscribe", {"uri": uri}, caller=caller)
+                await connection.request("resources/subscribe", {"uri": uri}, service.timeout, None, caller)

@@ -37,11 +37,11 @@ async def open_view(call: Call, view: PanelApp) -> JsonObject:
         raise HostError("AUTHORIZATION_REQUIRED", "The service's settings changed while you were asked.")
     try:
         if not is_only_shown or wishes is None or service.status == "running":
-            await service.connect()
+            connection = await service.connect()
             tool = service.tools.get(name, {})
             if (uri := view_uri(tool)) is None:
                 raise ServiceFailure(f"its tool {name} no longer has a view")
-            page, wishes = await fetch_page(service, uri)
+            page, wishes = await fetch_page(connection, uri)
             await host.on_disk(keep_page, view.path, page, wishes)
         else:
             tool = (await asyncio.to_thread(SeenTools(host.workspace, service_id, launch).read)).get(name, {})
