@@ -175,7 +175,7 @@ function encode(request) {
   try {
     text = JSON.stringify(request);
   } catch (error) {
-    const code = error instanceof RangeError ? "LIMIT_EXCEEDED" : "INVALID_PARAMS";
+    const code = error instanceof TypeError ? "INVALID_PARAMS" : "LIMIT_EXCEEDED";
     throw callError(code, `The input cannot be sent as JSON: ${/** @type {Error} */ (error).message}`);
   }
   if (text.length > 2 * NESTING_DEPTH && isDeeperThan(request.params, NESTING_DEPTH + 1)) {

@@ -18,6 +18,7 @@ import { Link } from "./link.js";
 
 const PARAMS_BYTES = 64 * 1024;
 const PARAMS_DEPTH = 32;
+const FAREWELL_MS = 250;
 const GREETING_MS = 500;
 const MAX_REPORTS = 500;
 const CARD_QUERY = "?nextclawDisplayMode=card&nextclawPlacement=inline";
@@ -45,8 +46,10 @@ export class AppFrame extends EventTarget {
   #cover = h("div", { class: "frame-cover", hidden: true });
   /** @type {Link | null} */
   #spareLink = null;
-  /** @type {{port: MessagePort, link: Link} | null} */
+  /** @type {{port: MessagePort, link: Link, onLeft?(unsaved: any): void} | null} */
   #page = null;
+  /** @type {Promise<void> | undefined} */
+  #farewell;
   /** Pages that have loaded in this iframe, less those that have said hello. */
   #silentPages = 0;
   /** @type {Partial<Carried> & {url?: string}} What the page had when last heard from. */
@@ -65,7 +68,11 @@ export class AppFrame extends EventTarget {
     const { signal } = this;
     addEventListener("message", (event) => this.#hearWindow(event), { signal });
     appearanceEvents.addEventListener("change", () => this.tell({ type: "appearance", ...appearance() }), { signal });
-    onHost(["reload", "refusal", "missingFile"], (event) => event.appId === appId && this.#hearHost(event), signal);
+    onHost(
+      ["reload", "refusal", "missingFile", "outdated"],
+      (event) => event.appId === appId && this.#hearHost(event),
+      signal,
+    );
     onHost("reconnected", () => this.iframe || this.open({ isReload: true }), signal);
     void this.open();
   }
@@ -86,6 +93,7 @@ export class AppFrame extends EventTarget {
       /** @type {OpenedApp} */
       const app = await opening;
       const driver = app.kind === "view" ? await import("./views/driver.js") : null;
+      await this.#farewell;
       if (signal.aborted) return;
       this.#createPage(app);
       driver?.drive(this, signal);
@@ -149,6 +157,7 @@ export class AppFrame extends EventTarget {
     };
     this.app = app;
     this.reports = [];
+    this.#kept.unsaved = undefined;
     this.#silentPages = 0;
     this.cover(null);
     this.iframe = h("iframe", {
@@ -174,9 +183,18 @@ export class AppFrame extends EventTarget {
     if (successor) await Promise.race([successor.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 100))]);
     await beforeRemoval?.();
     if (iframe !== this.iframe) return;
+    const page = this.#page;
     iframe?.remove();
     this.iframe = null;
-    this.#dropLink(lingerMs);
+    // What it wrote as it unloaded goes to the next page, which could otherwise read before the host has it.
+    if (page) {
+      this.#farewell = new Promise((resolve) => {
+        page.onLeft = (unsaved) => resolve(void (this.#kept.unsaved = unsaved));
+        setTimeout(resolve, FAREWELL_MS);
+      });
+    }
+    await this.#farewell;
+    if (page === this.#page) this.#dropLink(lingerMs);
   }
 
   /** @param {number} lingerMs */
@@ -216,6 +234,7 @@ export class AppFrame extends EventTarget {
   async #hearPage(message) {
     const type = message?.type;
     if (type === "place") this.#notePlace(message.url, message.scroll);
+    else if (type === "left") this.#page?.onLeft?.(message.unsaved);
     else if (type === "session") this.#kept.session = message.session;
     else if (type === "height") this.element.style.setProperty("--content-height", `${Number(message.height)}px`);
     else if (type === "link") (await notices()).openLink(this, String(message.url));
@@ -231,6 +250,7 @@ export class AppFrame extends EventTarget {
   /** @param {{topic: string, isRefused?: boolean, name?: string}} event */
   async #hearHost({ topic, isRefused, name = "" }) {
     if (topic === "reload") await this.open({ isReload: true });
+    else if (topic === "outdated") this.banner((await notices()).outdatedBanner(this));
     else if (topic === "missingFile") this.addReport({ kind: "missing", message: name });
     else this.banner(isRefused && this.iframe ? (await notices()).refusalBanner(this) : null);
   }

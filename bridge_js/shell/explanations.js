@@ -26,7 +26,6 @@ const KNOWN_ERRORS = [
     "A sandboxed page cannot start a worker from a file.",
     "Fetch its code, and start it from a blob: address.",
   ],
-  [/pushState|replaceState/, "A sandboxed page cannot change its path.", "Use hash routing, or an in-memory router."],
   [/serviceWorker|caches/, "Service workers and caches need an origin of their own.", "Leave them out here."],
   [/import statement outside a module/, "The script is a module.", 'Add type="module" to its <script> tag.'],
   [/resolve module specifier/, "A browser cannot import a package by name.", "Bundle the app, or add an import map."],

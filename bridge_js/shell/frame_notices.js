@@ -73,7 +73,16 @@ export function refusalBanner(frame) {
     frame.banner(null);
     await gateway.call("prompts.allowAsking", { appId: frame.appId });
   };
-  return banner(frame, "You rejected a request, so this app may not ask again.", button("Let it ask", allowAsking));
+  return banner(frame, "A request was not allowed, so this app may not ask again.", button("Let it ask", allowAsking));
+}
+
+/** @param {AppFrame} frame */
+export function outdatedBanner(frame) {
+  return banner(
+    frame,
+    "This app's files keep changing, so it has stopped reloading.",
+    button("Reload", () => frame.open()),
+  );
 }
 
 /** @param {AppFrame} frame */

@@ -2,12 +2,14 @@
  * Carries one caller's batches to the gateway: by WebSocket, or by POST while that is down.
  *
  * A batch that has not left yet waits a little for the host to return. One that has left is never sent again.
+ * Batches reach the host in order: nothing follows a POST until the host has said that it has it.
  */
 /** @import { LinkStatus } from "../common/rpc.js" */
 
 const RECONNECT_MS = [50, 200, 500, 1000, 2000];
 const HOLD_MS = 5000;
 const SILENCE_MS = 15_000;
+const MERGED_CHARACTERS = 2 ** 20;
 const PING = '[{"jsonrpc":"2.0","id":0,"method":"ping"}]';
 
 /**
@@ -46,7 +48,7 @@ export class Link {
   /** @param {string} batch */
   send(batch) {
     const number = ++this.#count;
-    if (this.#socket?.readyState === WebSocket.OPEN) return this.#sendOnSocket(number, batch);
+    if (this.#isOpen && !this.#isPosting) return this.#sendOnSocket(number, batch);
     this.#held.push({ number, batch, deadline: performance.now() + HOLD_MS });
     if (this.#failures) void this.#postHeld();
   }
@@ -57,6 +59,10 @@ export class Link {
     clearInterval(this.#heartbeat);
     clearTimeout(this.#reconnection);
     this.#socket?.close();
+  }
+
+  get #isOpen() {
+    return this.#socket?.readyState === WebSocket.OPEN;
   }
 
   #connect() {
@@ -70,7 +76,7 @@ export class Link {
     socket.onopen = () => {
       const wasDown = this.#failures > 0;
       this.#failures = this.#silences = 0;
-      for (const { number, batch } of this.#held.splice(0)) this.#sendOnSocket(number, batch);
+      if (!this.#isPosting) this.#sendHeldOnSocket();
       if (wasDown) this.deliver({ type: "online" });
     };
     socket.onmessage = ({ data }) => {
@@ -88,6 +94,10 @@ export class Link {
     this.#onSocket.first = Math.min(this.#onSocket.first, number);
     this.#onSocket.last = number;
     this.#socket?.send(batch);
+  }
+
+  #sendHeldOnSocket() {
+    for (const { number, batch } of this.#held.splice(0)) this.#sendOnSocket(number, batch);
   }
 
   #drop() {
@@ -110,25 +120,29 @@ export class Link {
     if (buffered < this.#buffered) this.#silences = 0;
     this.#buffered = buffered;
     if (++this.#silences > 2) this.#drop();
-    else if (this.#silences === 2 && this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(PING);
+    else if (this.#silences === 2 && this.#isOpen) this.#socket?.send(PING);
   }
 
   async #postHeld() {
     if (this.#isPosting) return;
     this.#isPosting = true;
-    while (this.#held.length) {
+    while (this.#held.length && !this.#isOpen) {
       const { epoch, isSignedOut } = await this.#probe();
-      if (epoch) this.#connect();
-      const now = performance.now();
-      for (const entry of this.#held.splice(0)) {
-        if (epoch) void this.#post(entry.number, entry.batch, epoch);
-        else if (isSignedOut) this.#lose(entry.number, entry.number, "This browser is signed out.", "UNAUTHORIZED");
-        else if (entry.deadline > now) this.#held.push(entry);
-        else this.#lose(entry.number, entry.number, "The host cannot be reached; the call did not run.");
+      if (this.#isOpen || !this.#held.length) break;
+      if (epoch) {
+        this.#connect();
+        await this.#post(epoch);
+        continue;
       }
-      if (this.#held.length) await new Promise((resolve) => setTimeout(resolve, 100));
+      while (this.#held.length && (isSignedOut || this.#held[0].deadline < performance.now())) {
+        const [{ number }] = this.#held.splice(0, 1);
+        if (isSignedOut) this.#lose(number, number, "This browser is signed out.", "UNAUTHORIZED");
+        else this.#lose(number, number, "The host cannot be reached; the call did not run.");
+      }
+      await new Promise((resolve) => setTimeout(resolve, 100));
     }
     this.#isPosting = false;
+    this.#sendHeldOnSocket();
   }
 
   /** @returns {Promise<{epoch?: string, isSignedOut?: boolean}>} */
@@ -142,25 +156,32 @@ export class Link {
   }
 
   /**
-   * @param {number} number
-   * @param {string} body
+   * Posts the oldest held batches as one. It resolves once the host has them, which is before they are answered.
    * @param {string} epoch
    */
-  async #post(number, body, epoch) {
+  async #post(epoch) {
+    let size = 0;
+    const end = this.#held.findIndex(({ batch }, index) => (size += batch.length) > MERGED_CHARACTERS && index > 0);
+    const entries = this.#held.splice(0, end < 0 ? Infinity : end);
+    const body = `[${entries.map(({ batch }) => batch.slice(1, -1)).join(",")}]`;
     const headers = { "panelhost-request": `${epoch}.${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
     const frozen = new AbortController();
     const pulse = setInterval(async () => (await this.#probe()).epoch === epoch || frozen.abort(), SILENCE_MS);
-    try {
-      const signal = AbortSignal.any([this.#closing.signal, frozen.signal]);
-      const response = await ownerFetch(this.#path, { method: "POST", body, headers, signal });
-      const text = await response.text();
-      if (response.ok && text.startsWith("[")) this.deliver(text);
-      if (response.ok) this.#lose(number, number, "The host's answer made no sense.", "INVALID_RESPONSE");
-      else this.#lose(number, number, `The host answered with status ${response.status}; the call may have run.`);
-    } catch {
-      this.#lose(number, number, "The connection to the host was lost; the call may have run.");
-    }
-    clearInterval(pulse);
+    const signal = AbortSignal.any([this.#closing.signal, frozen.signal]);
+    const receipt = ownerFetch(this.#path, { method: "POST", body, headers, signal });
+    const finish = (/** @type {string} */ message, code = "NETWORK_ERROR") => {
+      clearInterval(pulse);
+      this.#lose(entries[0].number, entries[entries.length - 1].number, message, code);
+    };
+    receipt
+      .then(async (response) => {
+        if (!response.ok) return finish(`The host answered with status ${response.status}; the call may have run.`);
+        const text = await response.text();
+        if (text.startsWith("[")) this.deliver(text);
+        finish("The host's answer made no sense.", "INVALID_RESPONSE");
+      })
+      .catch(() => finish("The connection to the host was lost; the call may have run."));
+    await receipt.catch(() => {});
   }
 
   /**

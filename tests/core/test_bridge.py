@@ -109,7 +109,8 @@ def test_progress_arrives_and_aborting_cancels_at_the_service(host, app):
     steps = app.run("""
         const steps = [], stop = new AbortController();
         const onProgress = step => steps.push(step) === 2 && stop.abort();
-        const call = nextclaw.serviceActions.invoke('probe.wait', {steps: 2, until_file: 'never'}, {onProgress, signal: stop.signal});
+        const options = {onProgress, signal: stop.signal};
+        const call = nextclaw.serviceActions.invoke('probe.wait', {steps: 2, until_file: 'never'}, options);
         return call.catch(error => [error.name, ...steps]);
     """)
     assert steps == ["AbortError", *({"progress": n, "total": 2, "message": f"step {n}"} for n in (1, 2))]
@@ -120,8 +121,10 @@ def test_params_are_there_at_once_frozen_and_outlast_a_reload(host):
     host.panel("demo", "<script>var name = 'mine'; window.first = JSON.stringify(nextclaw.params)</script>")
     app = host.open("demo")
     assert app.run("return 'params' in nextclaw") is False
-    open_with = """async params => (await import(document.querySelector('script[type=module]').src.replace('main', 'router')))
-        .openApp('demo', params)"""
+    open_with = """async params => {
+        const {openApp} = await import(document.querySelector('script[type=module]').src.replace('main', 'router'));
+        openApp('demo', params);
+    }"""
     app.page.evaluate(open_with, {"note": {"path": "a.md"}})
     assert app.wait_for("window.first") == '{"note":{"path":"a.md"}}'
     assert app.run("return Object.isFrozen(nextclaw.params.note)")
@@ -202,3 +205,17 @@ def test_any_page_gets_the_bridge(host, page):
         "CSS1Compat" if "DOCTYPE" in page else "BackCompat",
         0,
     ]
+
+
+def test_calls_keep_their_order_across_a_restart(host):
+    host.panel("demo")
+    app = host.open("demo")
+    app.run("""window.answered = []; window.sent = 0;
+        window.timer = setInterval(() => {
+            const n = ++sent;
+            Promise.all([nextclaw.storage.get('n'), nextclaw.storage.set('n', n)])
+                .then(([before = 0]) => answered.push([before, n]), () => {});
+        }, 10)""")
+    host.restart()
+    app.wait_for(f"answered.some(([, n]) => n > {app.run('return sent') + 100})")
+    assert app.run("clearInterval(timer); return answered.filter(([before, n]) => before >= n)") == []

@@ -226,3 +226,15 @@ def test_a_workspace_from_elsewhere_keeps_its_data_but_not_its_grants(host, what
     else:
         host.env["PANELHOST_HOME"] = str(host.root / "another home")
     assert (granted(host), host.call("storage.get", {"key": "a"}, app="demo")) == (set(), [1])
+
+
+def test_an_app_that_keeps_raising_and_dropping_a_prompt_is_stopped(host):
+    host.panel("demo", actions=install_probe(host))
+    with gateway_socket(host, "demo") as socket:
+        for n in range(3):
+            ask(socket, id=n, n=n)
+            until(lambda n=n: next_prompt(host)["items"][0]["inputs"] == [f'{{"n":{n}}}'], "its prompt")
+            socket.send({"method": "cancel", "params": {"id": n}})
+            assert code_of(socket.reply()) == "ABORTED"
+        ask(socket, id=3)
+        assert code_of(socket.reply()) == "AUTHORIZATION_REJECTED"

@@ -1,5 +1,6 @@
 """The host follows the folder."""
 
+import os
 import shutil
 
 import pytest
@@ -107,3 +108,40 @@ def test_a_build_for_the_root_runs_and_other_apps_are_left_alone(host):
     host.panel("plain", "<a href=/about>", {"a.js": script, "data.txt": ""})
     base = host.grant("plain") or host.call("apps.open", {"appId": "plain"})["base"]
     assert http(host, base + "a.js").body.decode() == script
+
+
+def test_a_file_name_that_is_not_utf_8_does_not_stop_the_watcher(host):
+    folder = host.panel("demo")
+    host.start()
+    for title in ("second", "third"):
+        (folder / os.fsdecode(b"caf\xe9" + title.encode())).touch()
+        host.panel("demo", title=title)
+        wait_for_app(host, "demo", lambda app, title=title: app["title"] == title)
+
+
+def test_a_link_is_still_followed_after_its_target_is_replaced(host):
+    page, built = host.root / "outside/page.html", host.root / "outside/dist"
+    page.parent.mkdir()
+    host.write("panels", {".keep": ""})
+    (host.workspace / "panels/one.panel.html").symlink_to(page)
+    (host.workspace / "panels/built.panel").symlink_to(built)
+    host.start()
+    for title in ("first", "second", "third"):
+        (host.root / "draft").write_text(f"<title>{title}</title>")
+        (host.root / "draft").rename(page)
+        shutil.rmtree(built, ignore_errors=True)
+        wait_for_app(host, "built", lambda app: app["isBroken"])
+        host.panel("draft", title=title).rename(built)
+        for app_id in ("b25lLnBhbmVsLmh0bWw", "built"):
+            wait_for_app(host, app_id, lambda app, title=title: app["title"] == title)
+
+
+def test_saving_still_reloads_after_a_restart(host):
+    folder = host.panel("demo", files={"data.txt": ""})
+    app = host.open("demo")
+    app.run("await fetch('data.txt')")
+    host.restart()
+    app.run("await fetch('data.txt')")
+    expect(app.page.locator("body")).not_to_contain_class("is-offline")
+    (folder / "index.html").write_text("saved")
+    expect(app.ui.get_by_text("saved")).to_be_visible()

@@ -169,7 +169,8 @@ def test_no_page_makes_rewriting_take_quadratic_time(piece):
     st.sampled_from(sorted(name for name, row in load_methods().items() if row.callers != "owner")),
     st.dictionaries(
         words(
-            "key value page sequence changes input actionId serviceId sessionId content message peerId schema prompt limit cursor"
+            "key value page sequence changes input actionId serviceId "
+            "sessionId content message peerId schema prompt limit cursor"
         ),
         json_values(),
         max_size=5,

@@ -54,18 +54,23 @@ def test_a_font_of_the_apps_own_loads(host):
     assert host.open("demo").run("return (await new FontFace('own', 'url(own.ttf)').load()).status") == "loaded"
 
 
-def test_forms_confirm_and_the_clipboard_work(host):
-    form = """<form onsubmit="confirm('Copy?') && navigator.clipboard.writeText('copied').then(() => window.done = 1);
-        return false"><button>Copy</button></form><form action=two.html><button name=q value=1>Go</button></form>"""
+def test_forms_and_confirm_work(host):
+    form = """<form onsubmit="return confirm('Go?')" action=two.html><button name=q value=1>Go</button></form>"""
     host.panel("demo", form, {"two.html": "second"})
     app = host.open("demo")
     app.page.on("dialog", lambda dialog: dialog.accept())
-    host.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    app.ui.get_by_text("Copy").press("Enter")
-    app.wait_for("window.done")
-    assert app.page.evaluate("navigator.clipboard.readText()") == "copied"
     app.ui.get_by_text("Go").press("Enter")
     assert app.wait_for("document.body.innerText === 'second' && !!nextclaw && location.search") == "?q=1"
+
+
+def test_copying_to_the_clipboard_works(host):
+    copy = "navigator.clipboard.writeText('copied').then(() => window.done = 1)"
+    host.panel("demo", f'<button onclick="{copy}">Copy</button><input>')
+    app = host.open("demo")
+    app.ui.get_by_text("Copy").press("Enter")
+    app.wait_for("window.done")
+    app.ui.locator("input").press("ControlOrMeta+v")
+    expect(app.ui.locator("input")).to_have_value("copied")
 
 
 def test_downloads_work(host):
@@ -91,6 +96,23 @@ def test_an_entry_in_a_subfolder_finds_files_where_nextclaw_looks_too(host):
     }
     host.panel("demo", files=files, entry="ui/index.html")
     assert host.open("demo").run("return a + b") == 3
+
+
+def test_a_router_that_changes_the_path_breaks_neither_files_nor_anchors(host):
+    host.panel("demo", "<a href=#end>end</a>", {"data.txt": "data"})
+    assert host.open("demo").run("""history.pushState({}, '', '/about/us'); document.links[0].click();
+        return [await (await fetch('data.txt')).text(), location.pathname + location.hash]""") == [
+        "data",
+        "/about/us#end",
+    ]
+
+
+def test_an_app_that_goes_to_a_missing_page_can_be_brought_back(host):
+    host.panel("demo", "<a href=gone.html>link</a>")
+    app = host.open("demo")
+    app.frame.evaluate("void setTimeout(() => document.links[0].click())")
+    app.page.get_by_role("button", name="Back to the app").click()
+    expect(app.ui.get_by_text("link")).to_be_visible()
 
 
 def test_only_an_apps_public_files_are_served_and_each_is_sandboxed(host):
@@ -140,31 +162,48 @@ def test_a_frame_that_moves_to_another_apps_page_gets_no_bridge(host):
 def test_nothing_leaves_without_consent_and_a_refusal_is_final(host, site):
     host.panel("demo")
     app = host.open("demo")
-    attempts = """const [site, port] = arg, add = html => document.body.insertAdjacentHTML('beforeend', html);
-        add(`<img src=${site}/img><link rel=prefetch href=${site}/prefetch><iframe src=${site}/frame></iframe>
-            <link rel=stylesheet href=${site}/css><video src=${site}/video></video><form method=post action=${site}/form></form>`);
+    attempts = """const site = arg, add = html => document.body.insertAdjacentHTML('beforeend', html);
+        add(`<img src=${site}/img><link rel=prefetch href=${site}/prefetch><iframe src=${site}/frame></iframe>`);
+        add(`<link rel=stylesheet href=${site}/css><video src=${site}/video></video>`);
+        add(`<form method=post action=${site}/form></form>`);
         document.forms[0].submit();
         navigator.sendBeacon(site + '/beacon');
-        new WebSocket(site.replace('http', 'ws'));
+        try { new WebSocket(site.replace('http', 'ws')) } catch {}
         new Worker(URL.createObjectURL(new Blob([`fetch('${site}/worker')`])));
-        try {
+        return fetch(site + '/fetch').then(() => 'reached', () => 'blocked')"""
+    assert app.run(attempts, site.url) == "blocked"
+    assert site.url in app.answer("Reject")
+    assert app.run(attempts, site.url) == "blocked"
+    app.page.evaluate("addEventListener('securitypolicyviolation', () => document.title = 'blocked')")
+    app.frame.evaluate("site => void setTimeout(() => location.href = site + '/navigation')", site.url)
+    expect(app.page).to_have_title("blocked")
+    expect(app.prompt).to_be_hidden()
+    assert site.requests == []
+
+
+def reaches_by_webrtc(frame, site):
+    frame.evaluate(
+        """async port => {
             const peer = new RTCPeerConnection({iceServers: [{urls: `stun:127.0.0.1:${port}`}]});
             peer.createDataChannel('x');
-            await peer.setLocalDescription();
-        } catch {}
-        return fetch(site + '/fetch').then(() => 'reached', () => 'blocked')"""
-    assert app.run(attempts, [site.url, site.udp_port]) == "blocked"
-    assert site.url in app.answer("Reject")
-    assert app.run(attempts, [site.url, site.udp_port]) == "blocked"
-    app.frame.evaluate("site => location.href = site + '/navigation'", site.url)
-    expect(app.page.get_by_text("not one of its pages")).to_be_visible()
-    expect(app.prompt).to_be_hidden()
-    assert (site.requests, site.has_heard_udp()) == ([], False)
+            await peer.setLocalDescription().catch(() => {});
+            await new Promise(resolve => setTimeout(resolve, 2000));
+        }""",
+        site.udp_port,
+    )
+    return site.has_heard_udp()
+
+
+def test_webrtc_is_blocked(host, site):
+    host.panel("demo")
+    app = host.open("demo")
+    assert not reaches_by_webrtc(app.frame, site)
+    assert reaches_by_webrtc(app.page, site), "outside the frame it should work, or this test shows nothing"
 
 
 def test_blocked_origins_share_a_prompt_and_revoking_one_cuts_the_app_off(host, site):
     with closing(Site()) as second:
-        host.panel("demo", f"<script src={site.url}/a.js></script><img src={second.url}/b.png>")
+        host.panel("demo", f"<script>import('{site.url}/a.js'); fetch('{second.url}/b')</script>")
         app = App(host.visit("/apps/panel/demo"))
         said = app.answer("Allow")
         assert site.url in said

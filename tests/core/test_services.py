@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from panelhost.testing import until
-from support.probe import ACTIONS, install_probe, probe_data, probe_notes
-from support.wire import fails_with, gateway_socket, invoke, request
+from support.probe import ACTIONS, install_probe, is_alive, probe_data, probe_notes
+from support.wire import fails_with, gateway_socket, invoke, request, wait_for_app
 
 
 def ready(host, *habits, **fields):
@@ -20,13 +20,6 @@ def ready(host, *habits, **fields):
 
 def details(host):
     return host.call("services.get", {"serviceId": "probe"})
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_one_process_starts_at_the_first_call_and_serves_calls_that_overlap(host):
@@ -185,3 +178,25 @@ def test_a_service_that_is_disabled_stops_and_takes_no_calls(host):
     with fails_with("SERVICE_APP_NOT_FOUND", "disabled"):
         invoke(host, "probe.echo")
     assert host.call("serviceActions.list", app="demo") == []
+
+
+def test_debug_output_that_looks_like_messages_is_only_logged(host):
+    ready(host)
+    lines = [
+        'received: {"jsonrpc": "2.0", "id": $ID, "method": "tools/call"}',
+        '{"id": $ID, "result": "ok", "level": "info"}',
+        '{"jsonrpc": "2.0", "id": $ID, "result": {"structuredContent": {"real": true}}}',
+    ]
+    assert invoke(host, "probe.raw", {"line": "\n".join(lines)}) == {"real": True}
+    assert all(word in details(host)["log"] for word in ("received", "level"))
+
+
+def test_code_written_during_a_start_restarts_a_service_once_and_not_for_ever(host):
+    ready(host, "generating")
+    first = invoke(host, "probe.whoami")["pids"][0]
+    until(lambda: invoke(host, "probe.whoami")["pids"][0] != first, "a new process")
+    for marker in ("one", "two"):
+        host.panel(marker)
+        wait_for_app(host, marker)
+        invoke(host, "probe.echo")
+    assert len(probe_notes(host, "starts")) == 2

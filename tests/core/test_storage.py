@@ -103,9 +103,11 @@ def test_two_open_copies_stay_in_step(host, app):
     other = host.open("demo")
     for copy in (app, other):
         copy.run("""window.heard = []; await nextclaw.storage.keys();
-            addEventListener('storage', e => heard.push([e.key, e.oldValue, e.newValue, e.storageArea === localStorage]))""")
+            addEventListener('storage', e =>
+                heard.push([e.key, e.oldValue, e.newValue, e.storageArea === localStorage]))""")
     app.run(
-        "localStorage.a = 1; await nextclaw.storage.keys(); localStorage.a = 2; await nextclaw.storage.keys(); localStorage.clear()"
+        "localStorage.a = 1; await nextclaw.storage.keys();"
+        "localStorage.a = 2; await nextclaw.storage.keys(); localStorage.clear()"
     )
     assert other.wait_for("heard.length === 3 && heard") == [
         ["a", None, "1", True],
@@ -174,3 +176,16 @@ def test_a_bad_import_changes_nothing(host, body, said):
     host.call("localStorage.write", {"page": "p", "sequence": 1, "changes": [["a", "b"]]}, app="demo")
     assert said in http(host, "/-/app-data?app=demo", "PUT", body, **as_owner(host)).body
     assert stored(host) == {"a": "b"}
+
+
+def test_a_large_last_write_is_what_the_next_page_reads(host, app):
+    app.run("window.old = true; addEventListener('pagehide', () => localStorage.note = 'x'.repeat(2e6))")
+    app.page.get_by_role("button", name="Reload app").click()
+    assert app.wait_for("!window.old && 'found' in window && [found?.length]") == [2e6]
+
+
+def test_what_the_open_app_saves_as_it_reloads_does_not_undo_an_import(host, app):
+    app.run("addEventListener('pagehide', () => localStorage.note = 'old'); await nextclaw.storage.keys()")
+    body = json.dumps({"panelhostAppData": 1, "storage": [], "localStorage": [["note", "imported"]]})
+    http(host, "/-/app-data?app=demo", "PUT", body, **as_owner(host))
+    assert app.wait_for("window.found") == stored(host)["note"] == "imported"

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import psutil
+
 READING = ["echo", "answer", "raw", "big", "whoami", "exit", "wait", "say"]
 RISKS = dict.fromkeys(READING, "read") | {"record": "write", "write_file": "write", "wipe": "dangerous"}
 ACTIONS = [f"probe.{name}" for name in RISKS]
@@ -29,3 +31,10 @@ def probe_notes(host, name):
     """The lines of one of the probe's files: starts, record, waiting, cancelled or other."""
     file = probe_data(host) / name
     return file.read_text().splitlines() if file.exists() else []
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -107,6 +107,8 @@ def serve(request):
 
 
 note("starts", os.getpid())
+if "generating" in HABITS:
+    Path("generated.py").write_text(f"PID = {os.getpid()}")
 if "doomed" in HABITS:
     sys.exit("No module named 'left_pad'")
 if "stubborn" in HABITS:

@@ -5,6 +5,17 @@ import { report } from "../report.js";
 const OWN = FRAME.origin + FRAME.base;
 const PAGE = /(\/|\.html?)$/i;
 
+// When a router changes the path, relative addresses must go on meaning the app's files, as they do in NextClaw.
+const anchorBase = Object.assign(document.createElement("base"), { href: location.href });
+for (const name of /** @type {const} */ (["pushState", "replaceState"])) {
+  const native = History.prototype[name];
+  History.prototype[name] = function (...values) {
+    native.apply(this, values);
+    const hasMoved = location.pathname !== new URL(anchorBase.href).pathname;
+    if (hasMoved && !document.querySelector("base[href]")) document.head.prepend(anchorBase);
+  };
+}
+
 /**
  * A browser ignores `download` on a file from another origin, which to an opaque frame every file is.
  * @param {string} address
@@ -49,7 +60,12 @@ function follow(url, { downloadAs, isNewTab }) {
  * @param {MouseEvent} [event]
  */
 function followLink(link, event) {
-  const url = URL.parse(link.getAttribute("href") ?? "", document.baseURI);
+  const address = link.getAttribute("href") ?? "";
+  if (address.trim().startsWith("#")) {
+    if (anchorBase.isConnected) location.hash = address.trim();
+    return anchorBase.isConnected;
+  }
+  const url = URL.parse(address, document.baseURI);
   const target = link.getAttribute("target") ?? document.querySelector("base[target]")?.getAttribute("target") ?? "";
   const isNewTab = target.startsWith("_") && target !== "_self";
   const isModified = Boolean(event && (event.ctrlKey || event.metaKey || event.shiftKey || event.button));

@@ -7,7 +7,7 @@
  */
 /** @import { LocalBatch } from "../../common/messages.js" */
 import { carried, carry } from "../carried.js";
-import { rpc } from "../channel.js";
+import { rpc, tellShell } from "../channel.js";
 import { report } from "../report.js";
 import { createStorage, put } from "../web_storage.js";
 
@@ -101,6 +101,13 @@ function leave() {
   send();
 }
 
+/** @param {Event} event */
+function sendLastWrites({ type }) {
+  if (type !== "pagehide" && !document.hidden) return;
+  if (unsaved.size) leave();
+  if (type === "pagehide") tellShell({ type: "left", unsaved: carried.unsaved });
+}
+
 /** A `beforeunload` listener slows every navigation, so ours is there only while it has work. */
 function settle() {
   isLeaving = false;
@@ -134,7 +141,10 @@ function hear(news) {
 
 if (carried.ticket) {
   Object.defineProperty(window, "localStorage", { get: () => storage, configurable: true, enumerable: true });
-  addEventListener("pagehide", leave);
+  // Added as the event begins, so it runs after the app's listeners. Firefox runs no microtask in a removed frame.
+  for (const type of ["pagehide", "visibilitychange"]) {
+    addEventListener(type, () => addEventListener(type, sendLastWrites, { once: true }), true);
+  }
   rpc.subscribe("localStorage.watch", { page }, { onEvent: hear });
   if (carried.unsaved) {
     const inherited = carried.unsaved;

@@ -8,6 +8,7 @@ const RESTORE_MS = 10_000;
 
 /** @type {Set<Element>} */
 const scrolled = new Set();
+const loadedFrom = new URL(location.href);
 let isTellDue = false;
 
 /** @param {Element} element */
@@ -34,7 +35,12 @@ function tellPlaceSoon() {
     isTellDue = false;
     for (const element of scrolled) if (!element.isConnected || scrolled.size > MAX_SURFACES) scrolled.delete(element);
     const scroll = [...scrolled].map((node) => ({ path: pathOf(node), x: node.scrollLeft, y: node.scrollTop }));
-    tellShell({ type: "place", url: location.href, scroll });
+    // A path that a router made up cannot be loaded again.
+    tellShell({
+      type: "place",
+      url: location.pathname === loadedFrom.pathname ? location.href : loadedFrom.href,
+      scroll,
+    });
   });
 }
 

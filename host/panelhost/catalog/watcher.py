@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from watchfiles._rust_notify import RustNotify
@@ -30,13 +31,13 @@ class Watcher:
         self._catalog = catalog
         self._workspace = catalog.workspace
         self._changed: asyncio.Queue[set[Path]] = asyncio.Queue()
-        self._roots: dict[Path, Path] = {}  # a real folder, and the path by which the workspace knows it
+        self._links: dict[Path, Path] = {}  # each linked source or folder, and where it leads
         self._watches: list[_Watch] = []
+        self._retiring: list[_Watch] = []
 
     async def run(self) -> None:
-        top = await asyncio.to_thread(_Watch, [self._workspace], False, self._changed, asyncio.get_running_loop())
         try:
-            await self._watch_roots()
+            await self._watch_afresh()
             await self._catalog.reload()
             self.is_loaded.set()
             while True:
@@ -48,13 +49,17 @@ class Watcher:
                 except Exception:
                     logger.exception("A change to the workspace could not be applied")
         finally:
-            for watch in (top, *self._watches):
-                watch.stop()
+            watches = (*self._watches, *self._retiring)
+            for watch in watches:
+                watch.ask_to_stop()
+            for watch in watches:
+                watch.thread.join()
 
     async def _handle(self, paths: set[Path]) -> None:
         touched: dict[Path, set[Path]] = {}
         has_folder_changed = False
-        for path in self._as_known(paths):
+        paths = self._as_known(paths)
+        for path in paths:
             match path.relative_to(self._workspace).parts:
                 case (name,) if name == MCP_CONFIG:
                     touched[path] = {path}
@@ -62,9 +67,9 @@ class Watcher:
                     has_folder_changed = True
                 case (name, child, *_) if name in FOLDERS and not child.startswith("."):
                     touched.setdefault(self._workspace / name / child, set()).add(path)
-        has_new_link = any(source.is_symlink() and source.resolve() not in self._roots for source in touched)
-        if has_folder_changed or has_new_link:
-            await self._watch_roots()
+        is_link = (source.is_symlink() or source in self._links for source in touched if source in touched[source])
+        if has_folder_changed or any(is_link):
+            await self._watch_afresh()
         if has_folder_changed:  # it may have been swapped whole, so every app in it counts as touched
             sources = {*self._catalog.sources, *await asyncio.to_thread(list_sources, self._workspace)}
             touched |= {source: {source} for source in sources if source.parent in paths}
@@ -72,56 +77,62 @@ class Watcher:
             await self._catalog.reload(touched)
 
     def _as_known(self, paths: Iterable[Path]) -> set[Path]:
-        links = {real: known for real, known in self._roots.items() if real != known}
+        """The paths by which the workspace knows these files."""
         found = set()
         for path in paths:
-            found |= {known / path.relative_to(real) for real, known in links.items() if path.is_relative_to(real)}
+            for link, target in self._links.items():
+                if path.is_relative_to(target):
+                    found.add(link / path.relative_to(target))
+                elif target.is_relative_to(path):
+                    found.add(link)
             if path.is_relative_to(self._workspace):
                 found.add(path)
         return found
 
-    async def _watch_roots(self) -> None:
-        self._roots = await asyncio.to_thread(self._find_roots)
-        old, self._watches = self._watches, []
-        if self._roots:
-            loop = asyncio.get_running_loop()
-            self._watches = [await asyncio.to_thread(_Watch, list(self._roots), True, self._changed, loop)]
-        for watch in old:
-            watch.stop()
+    async def _watch_afresh(self) -> None:
+        old, self._watches = self._watches, await asyncio.to_thread(self._start_watches, asyncio.get_running_loop())
+        for watch in old:  # later, so that it first tells what it has already seen
+            asyncio.get_running_loop().call_later(2 * LONGEST_WAIT_MS / 1000, watch.ask_to_stop)
+        self._retiring = [*(watch for watch in self._retiring if watch.thread.is_alive()), *old]
 
-    def _find_roots(self) -> dict[Path, Path]:
-        links = filter(Path.is_symlink, list_sources(self._workspace))
-        return {
-            path.resolve(): path for path in (*(self._workspace / name for name in FOLDERS), *links) if path.exists()
-        }
+    def _start_watches(self, loop: asyncio.AbstractEventLoop) -> list["_Watch"]:
+        folders = [self._workspace / name for name in FOLDERS]
+        links = filter(Path.is_symlink, (*folders, *list_sources(self._workspace)))
+        self._links = {link: Path(os.path.realpath(link)) for link in links}
+        deep = {Path(os.path.realpath(path)) for path in (*folders, *self._links) if path.is_dir()}
+        # A link's target can be replaced or removed, which only the folder above it sees.
+        shallow = {self._workspace, *(next(filter(Path.is_dir, end.parents)) for end in self._links.values())}
+
+        def tell(paths: set[Path] | None) -> None:
+            loop.call_soon_threadsafe(self._changed.put_nowait, paths or {*folders, self._workspace / MCP_CONFIG})
+
+        return [_Watch(paths, is_deep, tell) for paths, is_deep in ((deep, True), (shallow, False)) if paths]
 
 
 class _Watch:
-    def __init__(
-        self, paths: list[Path], is_deep: bool, changed: asyncio.Queue[set[Path]], loop: asyncio.AbstractEventLoop
-    ) -> None:
-        names = [str(path) for path in paths if path.exists()]
+    """`tell` gets the paths that changed, or None if some were missed, after which this watch says no more."""
+
+    def __init__(self, paths: set[Path], is_deep: bool, tell: Callable[[set[Path] | None], None]) -> None:
+        def begin(is_polling: bool) -> RustNotify:
+            return RustNotify([str(path) for path in paths if path.exists()], False, is_polling, POLL_MS, is_deep, True)
+
         try:
-            notify = RustNotify(names, False, False, POLL_MS, is_deep, True)
+            notify = begin(False)
         except (OSError, RuntimeError) as error:
             logger.warning("File events are unavailable (%s), so changes are looked for once a second.", error)
-            notify = RustNotify([name for name in names if Path(name).exists()], False, True, POLL_MS, is_deep, True)
+            notify = begin(True)
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(notify, changed, loop), daemon=True)
-        self._thread.start()
+        self.thread = threading.Thread(target=self._run, args=(notify, tell), daemon=True)
+        self.thread.start()
 
-    def stop(self) -> None:
+    def ask_to_stop(self) -> None:
         self._stopped.set()
-        self._thread.join()
 
-    def _run(self, notify: RustNotify, changed: asyncio.Queue[set[Path]], loop: asyncio.AbstractEventLoop) -> None:
+    def _run(self, notify: RustNotify, tell: Callable[[set[Path] | None], None]) -> None:
         with notify:
-            while not self._stopped.is_set():
-                try:
-                    events = notify.watch(LONGEST_WAIT_MS, QUIET_MS, 0, self._stopped)
-                except (OSError, RuntimeError) as error:
-                    logger.warning("A file change was missed: %s", error)
-                    self._stopped.wait(1)
-                    continue
-                if isinstance(events, set):
-                    loop.call_soon_threadsafe(changed.put_nowait, {Path(path) for _, path in events})
+            try:
+                while isinstance(events := notify.watch(LONGEST_WAIT_MS, QUIET_MS, 0, self._stopped), set):
+                    tell({Path(path) for _, path in events})
+            except (OSError, RuntimeError):  # a file name that is not UTF-8 is enough
+                if not self._stopped.wait(LONGEST_WAIT_MS / 1000):
+                    tell(None)

@@ -46,6 +46,8 @@ def serve(
     adds_samples: bool,
 ) -> None:
     public_origin = public_url and _public_origin(public_url)
+    if ":" in interface and interface != "::" and not public_origin:
+        raise click.ClickException("A browser cannot apply the sandbox to an IPv6 address. Name it with --public-url.")
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         (workspace / "panels").mkdir(parents=True, exist_ok=True)
@@ -113,7 +115,8 @@ def _public_origin(url: str) -> str:
 
 def _listen(interface: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((interface, port), family=socket.AF_INET6 if ":" in interface else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in interface else socket.AF_INET
+        return socket.create_server((interface, port), family=family, dualstack_ipv6=interface == "::")
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise click.ClickException(f"Port {port} is in use. Choose another with --port.") from None

@@ -1,6 +1,7 @@
 """Decides whether an app may do something, asking the owner when no grant covers it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,10 @@ from panelhost.errors import HostError
 from panelhost.events import Events
 from panelhost.services.connection import OWNER
 
+# Calls made together are shown together. A loading page finds its blocked origins over a longer time.
+GATHER_SECONDS = {"use": 0.03, "page": 0.15}
+MAX_WITHDRAWALS = 3
+
 
 class Consent:
     def __init__(self, catalog: Catalog, grants: Grants, prompts: Prompts, events: Events, address: Address) -> None:
@@ -33,6 +38,7 @@ class Consent:
         self._questions: dict[tuple[str, str], Question] = {}
         self._until_reopened: dict[str, set[str]] = {}
         self._refused: dict[str, set[str]] = {}  # permissions, and whole groups of them
+        self._withdrawals: Counter[str] = Counter()  # prompts that an app raised and then dropped
         self._known_paths = {app.id: app.path for app in catalog.panels.values()}
         self._generation = 0
         catalog.listeners.append(self._catalog_changed)
@@ -102,6 +108,7 @@ class Consent:
         self.allow_asking(app_id)
 
     def allow_asking(self, app_id: str) -> None:
+        self._withdrawals.pop(app_id, None)
         if self._refused.pop(app_id, None):
             self._events.publish("refusal", appId=app_id, isRefused=False)
 
@@ -121,14 +128,15 @@ class Consent:
         finally:
             question.waiters -= 1
             if not question.waiters:
-                question.task.cancel()
+                if question.task.cancel() and question.is_shown:
+                    self._note_withdrawal(*key)
                 if self._questions.get(key) is question:
                     del self._questions[key]
         decision = None if question.task.cancelled() else question.task.result().get(permission)
         return decision if is_seen_by_owner or decision != "allowed once" else None
 
     async def _ask(self, app_id: str, group: str, question: Question) -> dict[str, Decision]:
-        await asyncio.sleep(0.03)  # calls made together are shown together
+        await asyncio.sleep(GATHER_SECONDS[group])
         question.is_shown = True
         app = self._app(app_id)
         others = asked_at_first_use(app) if app and group == "use" else ()
@@ -156,11 +164,21 @@ class Consent:
             self._until_reopened.setdefault(app_id, set()).update(filter(_is_built_into_the_page, ticked))
             decisions |= dict.fromkeys(ticked, "allowed once")
         refused = [name for name in unticked if name in question.inputs]
-        if refused and app_id != OWNER:
-            # Only the owner lifts this, so an app cannot bring the dialog back in a loop.
-            self._refused.setdefault(app_id, set()).update(refused if ticked else [group])
-            self._events.publish("refusal", appId=app_id, isRefused=True)
+        if refused:
+            self._refuse(app_id, refused if ticked else [group])
+        self._withdrawals.pop(app_id, None)
         return decisions
+
+    def _refuse(self, app_id: str, names: list[str]) -> None:
+        """Only the owner lifts this, so an app cannot bring the dialog back in a loop."""
+        if app_id != OWNER:
+            self._refused.setdefault(app_id, set()).update(names)
+            self._events.publish("refusal", appId=app_id, isRefused=True)
+
+    def _note_withdrawal(self, app_id: str, group: str) -> None:
+        self._withdrawals[app_id] += 1
+        if self._withdrawals[app_id] >= MAX_WITHDRAWALS:
+            self._refuse(app_id, [group])
 
     def _app(self, app_id: str) -> PanelApp | None:
         return None if app_id == OWNER else self._catalog.panel(app_id)

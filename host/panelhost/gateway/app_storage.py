@@ -51,6 +51,7 @@ class AppStorage:
         self._queued: list[Write] = []
         self._revisions: Counter[str] = Counter()
         self._last_sequence: OrderedDict[tuple[str, str], int] = OrderedDict()
+        self._superseded: set[tuple[str, str]] = set()
         host.cleanup.callback(self.store.close)
 
     def read(self, work: Callable[..., Result], *arguments: Any) -> asyncio.Future[Result]:
@@ -77,6 +78,8 @@ class AppStorage:
         if not isinstance(page, str) or len(page) > 64 or not isinstance(sequence, int):
             raise HostError("INVALID_PARAMS", "A batch of changes needs its page and its sequence number.")
         items = items_of("localStorage", changes)
+        if (app_id, page) in self._superseded:
+            return self.revision(app_id)
         if sequence <= self._last_sequence.get((app_id, page), 0):
             return None
         self._last_sequence[app_id, page] = sequence
@@ -96,7 +99,14 @@ class AppStorage:
         return revision
 
     async def replace_all(self, app_id: str, areas: dict[Area, list[Item]]) -> None:
-        await self.read(self.store.replace_all, app_id, areas)
+        """The open pages reload, and what they save as they go must not undo this."""
+        pages = {(app_id, page) for page in self.watchers.get(app_id, {}).values()} - self._superseded
+        self._superseded |= pages
+        try:
+            await self.read(self.store.replace_all, app_id, areas)
+        except Exception:
+            self._superseded -= pages
+            raise
         self._revisions[app_id] += 1
         self._host.events.publish("storage")
         self._host.events.publish("reload", appId=app_id)

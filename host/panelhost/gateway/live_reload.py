@@ -55,18 +55,24 @@ class LiveReload:
     def _is_edit(self, app: PanelApp, names: set[str]) -> bool:
         if "." in names:
             return True
-        used = self._used.get(app.id)
-        if used is None:  # it was opened before the host restarted
-            return any(is_public(name) and name.endswith(CODE_SUFFIXES) for name in names)
+        used = self._used.get(app.id, {})
+        was_opened_before_this_run = app.entry not in used
+        if was_opened_before_this_run and any(is_public(name) and name.endswith(CODE_SUFFIXES) for name in names):
+            return True
         # A folder that is swapped in whole is reported without its files.
         folders = tuple(f"{name}/" for name in names)
         files = [file for name, file in used.items() if name in names or name.startswith(folders)]
         services = [self._services.known.get(action.partition(".")[0]) for action in app.actions]
         running = [service for service in services if service and service.status in ("starting", "running")]
         is_echo = self._is_echo(app, running)
+        files = [file for file in files if not (file.is_data and running)]
         for file in files:
             file.echoes = file.echoes + 1 if is_echo else 0
-        return any(file.echoes <= MAX_ECHOES and not (file.is_data and running) for file in files)
+        if any(file.echoes <= MAX_ECHOES for file in files):
+            return True
+        if files:
+            self._events.publish("outdated", appId=app.id)
+        return False
 
     def _is_echo(self, app: PanelApp, running: list[Service]) -> bool:
         """Whether a change looks like a service's answer to the last reload, rather than a person's edit."""

@@ -1,7 +1,9 @@
 """The running side of the catalog's services."""
 
 import asyncio
-from pathlib import PurePosixPath
+import time
+from itertools import islice
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from panelhost.catalog.catalog import Catalog, Change
@@ -14,7 +16,9 @@ from panelhost.services.connection import OnProgress, ServiceFailure
 from panelhost.services.service import Service
 from panelhost.wire import JsonObject
 
-CODE_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".lua", ".pl"}
+CODE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".lua", ".pl")
+RECHECK_SECONDS = 0.1
+CLOCK_SLACK_SECONDS = 0.01  # file times come from a coarser clock
 
 
 class ServicePool:
@@ -24,6 +28,7 @@ class ServicePool:
         self.known: dict[str, Service] = {}
         self._catalog = catalog
         self._events = events
+        self._written_at_start: set[Path] = set()
         catalog.listeners.append(self._catalog_changed)
 
     def get(self, service_id: str) -> Service:
@@ -68,8 +73,22 @@ class ServicePool:
             service.timeout = entry.timeout
             if entry.launch != service.launch:
                 service.relaunch(entry.launch)
-            elif _is_code_edit(entry, service, change.service_files.get(service_id, set())):
-                service.retire()
+            elif files := _code_files(entry, change.service_files.get(service_id, set())):
+                self._code_changed(service, files)
+
+    def _code_changed(self, service: Service, files: set[Path]) -> None:
+        if service.status == "starting":
+            asyncio.get_running_loop().call_later(RECHECK_SECONDS, self._code_changed, service, files)
+            return
+        changed_at = max(map(_changed_at, files))
+        if service.status == "running" and changed_at < (service.started_at or 0):
+            if changed_at < service.launched_at - CLOCK_SLACK_SECONDS or files <= self._written_at_start:
+                return
+            # Once, it may be a person's save. If the next start writes them too, the service generates them.
+            self._written_at_start |= files
+        else:
+            self._written_at_start -= files
+        service.retire()
 
 
 def runtime_failure(action_id: str, cause: object, details: Any = None) -> HostError:
@@ -77,9 +96,16 @@ def runtime_failure(action_id: str, cause: object, details: Any = None) -> HostE
     return HostError("SERVICE_APP_RUNTIME_FAILED", f"Service App {service_id} action {name} failed: {cause}", details)
 
 
-def _is_code_edit(entry: ServiceApp, service: Service, names: set[str]) -> bool:
-    """A start is never interrupted: a service that generates code as it starts would start for ever."""
-    if not isinstance(entry.launch, CommandLaunch) or entry.kind != "command" or service.status == "starting":
-        return False
+def _code_files(entry: ServiceApp, names: set[str]) -> set[Path]:
+    if not isinstance(entry.launch, CommandLaunch) or entry.kind != "command":
+        return set()
     whole = (".", PurePosixPath(entry.launch.command).as_posix())
-    return any(name in whole or (is_public(name) and PurePosixPath(name).suffix in CODE_SUFFIXES) for name in names)
+    code = (name for name in names if name in whole or (is_public(name) and name.endswith(CODE_SUFFIXES)))
+    return {entry.path / name for name in islice(code, 100)}
+
+
+def _changed_at(file: Path) -> float:
+    try:
+        return file.stat().st_ctime
+    except OSError:
+        return time.time()

@@ -59,7 +59,7 @@ class Session:
 
     async def all_replies(self) -> list[bytes]:
         while self._running:
-            await next(iter(self._running.values()))
+            await asyncio.shield(next(iter(self._running.values())))
         return self._take()
 
     def hear(self, event: JsonObject) -> None:

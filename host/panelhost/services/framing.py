@@ -52,28 +52,31 @@ class LineReader:
 
 
 def _parse(line: bytes) -> Iterator[JsonObject | Unreadable | str]:
-    if message := _message(line):
-        yield message
+    if (value := _json_object(line)) is not None:
+        yield value if _is_message(value) else line[:10_000].decode(errors="replace")
         return
-    # A `print` without a newline leaves its text in front of the next message.
+    # A `print` without a newline leaves its text in front of the next message. A request there is ours, echoed.
     for match in islice(MESSAGE_START.finditer(line, 1), 4):
-        if message := _message(line[match.start() :]):
+        value = _json_object(line[match.start() :])
+        if value and _is_message(value) and not ("method" in value and "id" in value):
             yield line[: match.start()].decode(errors="replace")
-            yield message
+            yield value
             return
     if line.strip():
         yield _unreadable(line, "its reply is not JSON, or is nested too deeply")
 
 
-def _message(line: bytes) -> JsonObject | None:
+def _json_object(line: bytes) -> JsonObject | None:
     try:
         value = wire.loads(line)
     except ValueError:
         return None
-    if not isinstance(value, dict):
-        return None
-    is_reply = "id" in value and ("result" in value or "error" in value)
-    return value if is_reply or "jsonrpc" in value else None
+    return value if isinstance(value, dict) else None
+
+
+def _is_message(value: JsonObject) -> bool:
+    """A reply may forget `jsonrpc`, but a line of a JSON log may have an `id` and a `result` among its fields."""
+    return "jsonrpc" in value or (len(value) > 1 and "id" in value and value.keys() <= {"id", "result", "error"})
 
 
 def _unreadable(line: bytes, reason: str, is_too_large: bool = False) -> Unreadable | str:

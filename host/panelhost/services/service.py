@@ -31,6 +31,7 @@ class Service:
         self.status: Status = "idle"
         self.last_error = ""
         self.log_text = ""
+        self.launched_at = 0.0
         self.started_at: float | None = None
         self.last_call_at = 0.0
         self.tools: dict[str, JsonObject] = {}
@@ -51,17 +52,15 @@ class Service:
 
     async def connect(self) -> Connection:
         """The running connection, with `tools` listed. Raises ServiceFailure."""
-        launch = self.launch
-        while self._connection is None:
-            if self._starting is None or self._starting.cancelled():
-                self._starting = asyncio.create_task(self._start())
-            starting = self._starting
-            await asyncio.wait([starting])
-            if not starting.cancelled():
-                return starting.result()
-            if self.status == "idle" or self.launch is not launch:
-                raise ServiceFailure("the service was stopped while it started")
-        return self._connection
+        if self._connection:
+            return self._connection
+        if self._starting is None or self._starting.cancelling():
+            self._starting = asyncio.create_task(self._start())
+        starting = self._starting
+        await asyncio.wait([starting])
+        if starting.cancelled():
+            raise ServiceFailure("the service was stopped while it started")
+        return starting.result()
 
     async def request(
         self,
@@ -102,8 +101,8 @@ class Service:
         """Let the calls under way end, then stop. The next call starts the service afresh."""
         connection, self._connection = self._connection, None
         self._backoff = self._retry_at = 0.0
-        if self._starting and self._starting.cancel():  # its callers start again, with the new code
-            return
+        if self._starting:
+            self._starting.cancel()
         if connection in self._calls:
             self._retired.add(connection)
         elif connection:
@@ -153,7 +152,7 @@ class Service:
         observer = _ObserverOfOneStart(self)
         try:
             await asyncio.sleep(self._retry_at - time.monotonic())
-            self._log_of_this_start = ""
+            self._log_of_this_start, self.launched_at = "", time.time()
             observer.connection = connection = await self.launch.connect(observer)
             await self._list_tools(connection)
             if observer.loss:
@@ -167,7 +166,8 @@ class Service:
             self._fail(f"it could not start: {error}" + (f"\n{quoted}" if quoted else ""))
             raise ServiceFailure(self.last_error, getattr(error, "details", None)) from None
         finally:
-            self._starting = None
+            if self._starting is asyncio.current_task():
+                self._starting = None
         self._connection, self.started_at, self.last_error = connection, time.time(), ""
         if self._are_tools_stale:
             self._keep(asyncio.create_task(self._refresh_tools(connection)))

@@ -1,10 +1,11 @@
 """The gateway's one endpoint: JSON-RPC 2.0 by WebSocket or by POST. `?app=ID` calls as that app."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -20,6 +21,7 @@ from panelhost.web.bodies import error_response, json_response, not_signed_in, r
 PATH = "/-/gateway"
 REMEMBERED_REQUESTS = 50_000
 SLOW_SECONDS = 0.25
+UNBUFFERED = {"cache-control": "no-store", "x-accel-buffering": "no"}
 
 
 class SeenRequests:
@@ -81,14 +83,25 @@ async def over_http(request: Request) -> Response:
         return Response(status_code=400)
     await host.is_loaded.wait()
     session = Session(host, caller, can_stream=False)
+    await session.receive(body)
+    if request_id is not None:
+        return StreamingResponse(_receipt_then_replies(session), headers=UNBUFFERED, media_type="application/json")
     # Watching for a disconnection costs a task, which only a slow call is worth.
     timer = asyncio.get_running_loop().call_later(SLOW_SECONDS, lambda: host.spawn(_close_on_leaving(request, session)))
-    await session.receive(body)
     replies = await session.all_replies()
     timer.cancel()
     if not replies:
         return Response(status_code=204)
     return json_response(b"[%b]" % b",".join(replies) if session.was_batch else replies[0])
+
+
+async def _receipt_then_replies(session: Session) -> AsyncIterator[bytes]:
+    """The first byte tells the shell that its next batch cannot overtake this one."""
+    try:
+        yield b"["
+        yield b",".join(await session.all_replies()) + b"]"
+    finally:
+        session.close()
 
 
 async def _close_on_leaving(request: Request, session: Session) -> None:

@@ -36,6 +36,7 @@ async def restart_service(call: Call) -> None:
     """Start it afresh. `launch` is the command as the owner saw it, which must be the one that runs."""
     service = call.host.services.get(_as_seen(call, call.get("serviceId", str)))
     await service.stop()
+    _as_seen(call, call.params["serviceId"])  # stopping can take seconds
     try:
         await service.connect()
     except ServiceFailure as failure:
