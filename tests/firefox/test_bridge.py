@@ -1,0 +1,1 @@
+from core.test_bridge import *  # noqa: F403
