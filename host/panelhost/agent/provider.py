@@ -88,12 +88,15 @@ class Provider:
         try:
             async with contextlib.aclosing(endpoint.chunks(body)) as chunks:
                 async for chunk in chunks:
+                    had_begun = reply.has_begun
                     try:
                         deltas = list(reply.take(chunk))
                     except (AttributeError, LookupError, TypeError, ValueError):
                         raise unreadable() from None
                     for kind, payload in deltas if emit.is_streaming else ():
                         await emit(f"model.stream.{kind}", **payload)
+                    if deltas and not had_begun:
+                        await asyncio.sleep(0)  # sends the first token on, ahead of the chunks that are buffered
                     if reply.is_too_long:
                         raise ModelFailure(UNFINISHED["length"])
         except ModelFailure as failure:
