@@ -212,7 +212,7 @@ def test_adding_and_removing_keep_the_rest_of_the_file(host):
             "far": {"url": "https://example.com/mcp", "headers": {"Authorization": "Bearer secret-two"}},
         },
     }
-    assert host.call("servers.add", {"text": json.dumps(pasted)}) == ["new-one", "far"]
+    assert host.call("servers.add", {"text": f"```json\n{json.dumps(pasted)}\n```"}) == ["new-one", "far"]
     servers = pyjson5.decode(file.read_text())["servers"]
     assert servers["New one"]["env"] == {"API_KEY": "${input:API_KEY}", "MODE": "careful"}
     assert servers["far"]["headers"] == {"Authorization": "Bearer ${input:Authorization}"}

@@ -95,6 +95,24 @@ def test_calls_and_updates_go_on_after_server_everything_restarts(host, everythi
     expect_update(app)
 
 
+@needs_node
+def test_trying_a_tool_shows_its_progress_and_its_images(host):
+    configure(host, everything=over_stdio("server-everything", "stdio"))
+    start(host, "everything")
+    page = host.visit("/services/everything")
+    page.get_by_role("button", name="Try get-tiny-image").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator(".trial img")).to_be_visible()
+    page.get_by_role("button", name="Try trigger-long-running-operation").click()
+    trial = page.locator(".trial").last
+    trial.get_by_role("spinbutton", name="duration").fill("100")
+    trial.get_by_role("spinbutton", name="steps").fill("500")
+    trial.get_by_role("button", name="Run").click()
+    expect(trial.locator("progress[max='500']")).to_be_visible()
+    trial.get_by_role("button", name="Cancel").click()
+    expect(trial).to_contain_text("cancelled")
+
+
 def test_mcp_server_time_is_pasted_tried_and_then_used_by_an_app(host, time_server):
     host.panel("clock", actions=["time.convert_time"])
     page = host.visit("/services")

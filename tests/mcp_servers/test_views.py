@@ -169,13 +169,13 @@ def test_state_is_saved_in_teardown_and_a_reload_by_the_host_does_not_run_the_to
         assert ask(view, "ui/set-view-state", state=bad)["error"]["code"] == -32602
     view.run("onTeardown = () => ask('ui/set-view-state', { state: { saved: 'last' } })")
     planned.plan([*TOOLS, tool("added")], [page()])
-    ask(view, "tools/call", name="helper", arguments={"notify": "notifications/tools/list_changed"})
+    begin(view, "tools/call", name="helper", arguments={"notify": "notifications/tools/list_changed"})
     view.wait_for("greeting.hostContext.viewState?.saved === 'last' && told('tool-result').length")
     assert planned.requests.count("tools/call show") == 1
 
     assert ask(view, "ui/set-view-state", state=None) == {}
     assert host.call("storage.keys", app="demo.show") == []
-    view.run("onTeardown = () => new Promise(() => {}); tell('ui/notifications/request-teardown')")
+    view.begin("onTeardown = () => new Promise(() => {}); tell('ui/notifications/request-teardown')")
     expect(view.page.locator("iframe")).to_have_count(0)
 
 

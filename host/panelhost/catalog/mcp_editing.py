@@ -72,7 +72,7 @@ def remove_server(workspace: Path, name: str) -> None:
 
 def _parse_pasted(text: str) -> JsonObject:
     """Instructions often give only the inner part: `{"name": {...}}`, or even that without its braces."""
-    text = text.strip()
+    text = re.sub(r"\A```\w*|```\Z", "", text.strip()).strip()
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "pasted text")
         file.write_text(f"{{{text}\n}}" if text.startswith('"') else text, "utf-8", "replace")
