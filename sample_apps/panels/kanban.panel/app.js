@@ -1,32 +1,48 @@
+/** @import { Board, Card, Column } from "./service.js" */
 import { editCard, editLimit } from "./dialogs.js";
+import { copyOf, find } from "./dom.js";
 import { explain, invoke, rankBetween, readBoard } from "./service.js";
 
 const NOTICE_MS = 6000;
+/** @type {Record<string, [across: number, down: number]>} */
 const KEY_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const $ = (id) => document.getElementById(id);
-const copyOf = (id) => $(id).content.firstElementChild.cloneNode(true);
-const isPressed = (id) => $(id).ariaPressed === "true";
-const cardsIn = (column) => board.cards.filter((card) => card.column === column.id && isShown(card));
+const [search, slider] = ["#search", "#time"].map((selector) => find(HTMLInputElement, selector));
+const [notice, retry, timeline, archiveToggle, historyToggle] = [
+  "#notice",
+  "#retry",
+  "#history",
+  "#show-archive",
+  "#show-history",
+].map((selector) => find(HTMLElement, selector));
+const isPressed = (/** @type {Element} */ button) => button.ariaPressed === "true";
+const cardsIn = (/** @type {Column} */ { id }) => board.cards.filter((card) => card.column === id && isShown(card));
 
+/** @type {Map<string, HTMLElement>} */
 const sections = new Map();
-let board = { columns: [], cards: [], changeTimes: [] };
-let at; // undefined while the board shows the present
+/** @type {Board} */
+let board = { columns: [], cards: [], awaitingDeletion: new Set(), changeTimes: [] };
+/** @type {number | undefined} Undefined while the board shows the present. */
+let at;
+/** @type {Card | undefined} */
 let dragged;
+/** @type {Promise<Board> | undefined} */
 let latestRead;
-let noticeTimer;
+/** @type {{close(): void} | undefined} */
 let subscription;
+let noticeTimer = 0;
 
+/** @param {string} text */
 function notify(text, { canRetry = false } = {}) {
   clearTimeout(noticeTimer);
-  $("notice").firstElementChild.textContent = text;
-  $("notice").hidden = false;
-  $("retry").hidden = !canRetry;
-  if (!canRetry) noticeTimer = setTimeout(() => ($("notice").hidden = true), NOTICE_MS);
+  find(HTMLElement, "span", notice).textContent = text;
+  notice.hidden = false;
+  retry.hidden = !canRetry;
+  if (!canRetry) noticeTimer = setTimeout(() => (notice.hidden = true), NOTICE_MS);
 }
 
-const showFailure = (error) => notify(explain(error), { canRetry: true });
-const showRefusal = (error) => notify(explain(error));
+const showFailure = (/** @type {unknown} */ error) => notify(explain(error), { canRetry: true });
+const showRefusal = (/** @type {unknown} */ error) => notify(explain(error));
 
 async function refresh() {
   const read = (latestRead = readBoard(at));
@@ -36,39 +52,46 @@ async function refresh() {
   draw();
 }
 
+/** @param {Card} card */
 function isShown(card) {
-  const words = $("search").value.trim().toLowerCase();
+  const words = search.value.trim().toLowerCase();
   const isFound = `${card.title} ${card.notes ?? ""} ${card.label ?? ""}`.toLowerCase().includes(words);
-  return isFound && (!card.archived || isPressed("show-archive") || Boolean(words));
+  return isFound && (!card.archived || isPressed(archiveToggle) || Boolean(words));
 }
 
 function draw() {
   if (dragged) return; // replacing the card would end the drag; dragend draws
-  const focusedId = document.activeElement.closest(".card")?.dataset.id;
+  const focusedId = document.activeElement?.closest(".card")?.getAttribute("data-id");
   const isPast = at !== undefined;
   document.body.classList.toggle("is-past", isPast);
-  $("time").max = board.changeTimes.length - 1;
-  $("time").value = isPast ? board.changeTimes.indexOf(at) : $("time").max;
-  $("moment").value = isPast ? new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" }) : "Now";
+  slider.max = String(board.changeTimes.length - 1);
+  slider.value = at === undefined ? slider.max : String(board.changeTimes.indexOf(at));
+  find(HTMLOutputElement, "#moment").value =
+    at === undefined ? "Now" : new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   for (const [id, section] of sections) section.hidden = !board.columns.some((column) => column.id === id);
   for (const column of board.columns) {
     const section = sections.get(column.id) ?? addSection(column);
     const count = board.cards.filter((card) => card.column === column.id && !card.archived).length;
-    const counter = section.querySelector(".count");
-    counter.textContent = column.limit ? `${count} / ${column.limit}` : count;
+    const counter = find(HTMLButtonElement, ".count", section);
+    counter.textContent = column.limit ? `${count} / ${column.limit}` : String(count);
     counter.disabled = isPast || column.id === "done";
     counter.onclick = () => editLimit(column);
     section.classList.toggle("is-full", column.limit > 0 && count >= column.limit);
-    section.querySelector("ul").replaceChildren(...cardsIn(column).map((card) => cardItem(card, column, isPast)));
+    find(HTMLElement, "ul", section).replaceChildren(...cardsIn(column).map((card) => cardItem(card, column, isPast)));
   }
-  if (focusedId) document.querySelector(`[data-id="${CSS.escape(focusedId)}"] .open`)?.focus();
+  const focused = focusedId && document.querySelector(`[data-id="${CSS.escape(focusedId)}"] .open`);
+  if (focused instanceof HTMLElement) focused.focus();
 }
 
-/** A column's element lasts, so that a redraw never takes away what is being typed in it. */
+/**
+ * A column's element lasts, so that a redraw never takes away what is being typed in it.
+ * @param {Column} column
+ */
 function addSection(column) {
-  const section = copyOf("column");
-  const [form, input] = section.querySelectorAll("form, input");
-  section.querySelector("h2").textContent = section.ariaLabel = column.title;
+  const section = copyOf("#column");
+  const form = find(HTMLFormElement, "form", section);
+  const input = find(HTMLInputElement, "input", form);
+  find(HTMLElement, "h2", section).textContent = section.ariaLabel = column.title;
   input.ariaLabel = `Add a card to ${column.title}`;
   form.hidden = column.id === "done";
   form.onsubmit = async (event) => {
@@ -84,17 +107,21 @@ function addSection(column) {
   };
   acceptDrops(section, column);
   sections.set(column.id, section);
-  $("board").append(section);
+  find(HTMLElement, "#board").append(section);
   return section;
 }
 
+/**
+ * @param {HTMLElement} section
+ * @param {Column} column
+ */
 function acceptDrops(section, column) {
-  const itemBelow = ({ clientY }) =>
+  const itemBelow = (/** @type {DragEvent} */ { clientY }) =>
     [...section.querySelectorAll(".card:not(.is-dragged)")].find((item) => {
       const { top, height } = item.getBoundingClientRect();
       return clientY < top + height / 2;
     });
-  const mark = (target) => {
+  const mark = (/** @type {Element | null} */ target) => {
     document.querySelector(".is-drop-target")?.classList.remove("is-drop-target");
     target?.classList.add("is-drop-target");
   };
@@ -107,35 +134,48 @@ function acceptDrops(section, column) {
   section.ondrop = (event) => {
     event.preventDefault();
     mark(null);
-    const others = cardsIn(column).filter((card) => card.id !== dragged.id);
-    const index = others.findIndex((card) => card.id === itemBelow(event)?.dataset.id);
+    if (!dragged) return;
+    const others = cardsIn(column).filter((card) => card.id !== dragged?.id);
+    const index = others.findIndex((card) => card.id === itemBelow(event)?.getAttribute("data-id"));
     move(dragged, column, index < 0 ? others.length : index);
   };
 }
 
+/**
+ * @param {Card} card
+ * @param {Column} column
+ * @param {number} index
+ */
 function move(card, column, index) {
   const others = cardsIn(column).filter((other) => other.id !== card.id);
   const rank = rankBetween(others[index - 1], others[index]);
   invoke("board.moveCard", { id: card.id, column: column.id, rank }).catch(showRefusal);
 }
 
+/**
+ * @param {Card} card
+ * @param {Column} column
+ * @param {boolean} isPast
+ */
 function cardItem(card, column, isPast) {
-  const item = copyOf("card");
-  const neighbour = (step) => board.columns[board.columns.indexOf(column) + step];
-  const shift = (across, down) => {
+  const item = copyOf("#card");
+  const neighbour = (/** @type {number} */ step) => board.columns[board.columns.indexOf(column) + step];
+  const shift = (/** @type {number} */ across, /** @type {number} */ down) => {
     const index = across ? 0 : cardsIn(column).indexOf(card) + down;
     const isInside = across || (index >= 0 && index < cardsIn(column).length);
     if (neighbour(across) && isInside) move(card, neighbour(across), index);
   };
   Object.assign(item.dataset, { id: card.id, label: card.label ?? "" });
-  Object.assign(item.querySelector(".open"), { textContent: card.title, disabled: isPast });
-  item.querySelector(".open").onclick = () => editCard(card);
-  item.querySelector(".notes").textContent = card.notes ?? "";
+  const opener = find(HTMLButtonElement, ".open", item);
+  opener.textContent = card.title;
+  opener.disabled = isPast;
+  opener.onclick = () => editCard(card);
+  find(HTMLElement, ".notes", item).textContent = card.notes ?? "";
   const state = board.awaitingDeletion.has(card.id) ? "Deletion awaits approval" : card.archived ? "Archived" : "";
-  item.querySelector(".state").textContent = state;
-  if (card.due) showDueDate(item.querySelector("time"), card);
-  for (const button of item.querySelectorAll(".step")) {
-    const step = Number(button.dataset.step);
+  find(HTMLElement, ".state", item).textContent = state;
+  if (card.due) showDueDate(find(HTMLElement, "time", item), card);
+  for (const step of [-1, 1]) {
+    const button = find(HTMLElement, `[data-step="${step}"]`, item);
     button.hidden = isPast || Boolean(card.archived) || !neighbour(step);
     button.title = button.ariaLabel = `Move to ${neighbour(step)?.title}`;
     button.onclick = () => shift(step, 0);
@@ -147,7 +187,7 @@ function cardItem(card, column, isPast) {
   };
   item.draggable = !isPast;
   item.ondragstart = (event) => {
-    event.dataTransfer.setData("text/plain", card.title);
+    event.dataTransfer?.setData("text/plain", card.title);
     item.classList.add("is-dragged");
     dragged = card;
   };
@@ -158,9 +198,13 @@ function cardItem(card, column, isPast) {
   return item;
 }
 
+/**
+ * @param {HTMLElement} element
+ * @param {Card} card
+ */
 function showDueDate(element, { due, column }) {
   const endOfDay = new Date(`${due}T23:59:59`);
-  const isLate = column !== "done" && endOfDay < (at ?? Date.now());
+  const isLate = column !== "done" && endOfDay.getTime() < (at ?? Date.now());
   const day = Number.isNaN(endOfDay.getTime())
     ? due
     : endOfDay.toLocaleDateString([], { month: "short", day: "numeric" });
@@ -169,28 +213,31 @@ function showDueDate(element, { due, column }) {
 }
 
 function connect() {
-  $("notice").hidden = true;
+  notice.hidden = true;
   subscription?.close();
+  /** @type {Parameters<typeof nextclaw.serviceActions.subscribe>[1]} */
   const hear = (event) => {
     if (event.type === "changed") refresh();
-    else if (event.status === "expired") notify("A deletion was not approved in time, so the card stays.");
+    if (event.type === "approval" && event.status === "expired") {
+      notify("A deletion was not approved in time, so the card stays.");
+    }
   };
   // Reading once the subscription is open, and again whenever it reopens, leaves no gap for a change to fall into.
   subscription = nextclaw.serviceActions.subscribe("board", hear, { onOpen: refresh, onError: showFailure });
 }
 
-for (const id of ["show-archive", "show-history"]) {
-  $(id).onclick = () => {
-    $(id).ariaPressed = !isPressed(id);
-    $("history").hidden = !isPressed("show-history");
-    if ($("history").hidden) at = undefined;
+for (const toggle of [archiveToggle, historyToggle]) {
+  toggle.onclick = () => {
+    toggle.ariaPressed = String(!isPressed(toggle));
+    timeline.hidden = !isPressed(historyToggle);
+    if (timeline.hidden) at = undefined;
     refresh();
   };
 }
-$("time").oninput = ({ target }) => {
-  at = target.value === target.max ? undefined : board.changeTimes[target.valueAsNumber];
+slider.oninput = () => {
+  at = slider.value === slider.max ? undefined : board.changeTimes[slider.valueAsNumber];
   refresh();
 };
-$("search").oninput = draw;
-$("retry").onclick = connect;
+search.oninput = draw;
+retry.onclick = connect;
 connect();
