@@ -157,3 +157,30 @@ def test_the_text_report_names_place_and_fix_and_cannot_steer_the_terminal(host)
     assert result.exit_code == 1
     for text in ("index.html (line 2)", 'Fix: Did you mean "app.js"?', "\\u001b[2J", "2 errors, no warnings."):
         assert text in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("limit", "make", "said"),
+    [
+        (
+            500,
+            lambda n: ("".join(f"<a href={i}.html>" for i in range(1, n)), {f"{i}.html": "" for i in range(1, n)}),
+            "first 500 pages",
+        ),
+        (10 * 2**20, lambda n: ("<link rel=stylesheet href=a.css>", {"a.css": " " * n}), "a.css is larger than 10 MB"),
+        (5000, lambda n: ("".join(f"<a href=#{i}>" for i in range(n)), {}), "first 5,000 addresses"),
+        (20, lambda n: ("<script>1</script>" * n, {}), "first 20 scripts"),
+    ],
+)
+def test_just_past_a_limit_it_says_what_it_left_out(host, run, monkeypatch, limit, make, said):
+    monkeypatch.setenv("PATH", "")  # forty starts of Node would prove nothing here
+    assert run("check", host.panel("within", *make(limit), **LISTED))["issues"] == []
+    (issue,) = run("check", host.panel("past", *make(limit + 1), **LISTED))["issues"]
+    assert (issue["code"], issue["severity"]) == ("panel.check.incomplete", "warning")
+    assert said in issue["message"]
+
+
+def test_an_undeclared_action_is_found_after_any_number_of_declared_ones(host, run):
+    code = "nextclaw.serviceActions.invoke('probe.echo');" * 2000 + "nextclaw.serviceActions.invoke('a.b')"
+    folder = host.panel("demo", script(code), actions=install_probe(host), **LISTED)
+    assert run("check", folder)["codes"] == ["panel.action.missingDeclaration"]

@@ -1,5 +1,8 @@
+import itertools
 import json
 import shutil
+import subprocess
+import sys
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -9,7 +12,7 @@ import psutil
 import pytest
 
 from panelhost.catalog.catalog import Catalog
-from panelhost.catalog.trash import exchange
+from panelhost.catalog.trash import exchange, settle
 from panelhost.testing import HostError, until
 from panelhost.testing.calls import error_from_wire
 from support.packages import PANEL, SERVICE, napp, package_files, sealed, tree, zipped
@@ -18,6 +21,17 @@ from support.probe import install_probe, probe_data
 PAGE = f"panels/{PANEL}.panel/index.html"
 RECORD = ".nextclaw/app-instances/acme.tools/default/data/record"
 APP = {"panel-app.json": '{"title": "Hello", "entry": "index.html"}', "index.html": "<p>hi"}
+# Ends as `kill -9` would, with no clean-up, just before its nth change to the disk.
+DYING_UPDATE = """
+import itertools, os, sys
+from pathlib import Path
+from panelhost.catalog.trash import exchange
+
+workspace, new, steps = Path(sys.argv[1]), Path(sys.argv[2]), itertools.count(1)
+changes = ("os.rename", "os.remove", "shutil.rmtree")
+sys.addaudithook(lambda event, _: event in changes and next(steps) == int(sys.argv[3]) and os._exit(9))
+exchange(workspace, sorted(workspace.glob("[ap]*/*")), sorted(new.glob("*/*")))
+"""
 
 
 def offer(host, name, data, **headers):
@@ -194,6 +208,55 @@ def test_a_failure_half_way_through_puts_everything_back(host, tmp_path):
         exchange(host.workspace, [old], arriving)
     assert tree(host.workspace) == before | {".panelhost/.gitignore": b"*\n"}
     assert not list(host.workspace.glob(".panelhost/trash/*"))
+
+
+def die_in_an_update(host, before, after, step):
+    for folder in (host.workspace / "apps", host.workspace / "panels", host.root / "new"):
+        shutil.rmtree(folder, ignore_errors=True)
+    host.write(".", before)
+    line = [sys.executable, "-c", DYING_UPDATE, host.workspace, host.write("../new", after), str(step)]
+    code = subprocess.run(line, env=host.env).returncode
+    assert code in (0, 9)
+    return code == 9
+
+
+def installed(host):
+    return {name: text for name, text in tree(host.workspace).items() if not name.startswith(".panelhost")}
+
+
+def test_an_update_that_is_killed_at_any_step_ends_whole_or_not_at_all(host):
+    before = {"apps/by-hand/a": b"1", "panels/a.panel/a": b"1"}
+    after = {"apps/tools.napp": b"2", "panels/a.panel/b": b"2"}
+    outcomes = []
+    for step in itertools.count(1):
+        if not die_in_an_update(host, before, after, step):
+            break
+        settle(host.workspace)
+        outcomes.append([before, after].index(installed(host)))
+        trash = host.workspace / ".panelhost/trash"
+        assert len(tree(trash)) == (len(before) if outcomes[-1] else 0)
+        shutil.rmtree(trash, ignore_errors=True)
+    assert (sorted(outcomes), set(outcomes)) == (outcomes, {0, 1})
+
+
+def test_the_next_start_brings_back_an_app_whose_update_was_killed(host):
+    before = {"apps/tools.napp": napp()}
+    for step in itertools.count(1):
+        assert die_in_an_update(host, before, {"apps/tools.napp": napp("2.0.0")}, step)
+        if not (host.workspace / "apps/tools.napp").exists():
+            break
+    until(lambda: app_ids(host) == [PANEL] and installed(host) == before, "the app to come back")
+
+
+@pytest.mark.parametrize(("name", "titles"), [("Acme", {"de": "Spitze"}), ("Acme tools", {})])
+def test_the_primary_panel_falls_back_on_what_its_package_says(host, name, titles):
+    fields = {"nameI18n": {"de": "Spitze"}, "description": "Tools.", "descriptionI18n": {"de": "Werkzeug."}}
+    folder = host.write("apps/tools", package_files(name=name, icon="i.svg", **fields) | {"i.svg": "<svg/>"})
+    app = Catalog.of(host.workspace).panels[PANEL]
+    assert (app.title_i18n, app.description, app.description_i18n) == (titles, "Tools.", {"de": "Werkzeug."})
+    assert app.icon == "data:image/svg+xml;base64,PHN2Zy8+"
+    (folder / "i.svg").write_text(" " * 100_001)
+    assert Catalog.of(host.workspace).panels[PANEL].icon == ""
 
 
 def test_a_package_cannot_take_an_apps_id_and_gives_way_to_a_workspace_service(host):

@@ -1,5 +1,7 @@
 """Reading one child of `apps/`: a package, as a folder or a `.napp`."""
 
+import base64
+import mimetypes
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
@@ -15,6 +17,7 @@ from panelhost.wire import JsonObject
 
 MANIFEST = "manifest.json"
 SUFFIX = ".napp"
+ICON_BYTES = 100_000  # it lies outside the panel's folder, so it travels in the list of apps
 
 
 def is_package(path: Path) -> bool:
@@ -57,12 +60,14 @@ def read_package_folder(folder: Path, workspace: Path) -> list[Entry]:
     entries = [_read_component(manifest, component, workspace) for component in manifest.fields["components"]]
     _check_ids(manifest, entries)
     primary = _primary_panel(manifest, [entry.id for entry in entries if isinstance(entry, PanelApp)])
-    if (icon := manifest.fields.get("icon")) and not public_file(folder, icon.removeprefix("./")):
+    icon = manifest.fields.get("icon", "")
+    if not (icon_file := public_file(folder, icon.removeprefix("./"))) and icon:
         manifest.advise(
             "package.icon.missing", "icon", f"The package has no file {icon}.", "Add it, or drop the field."
         )
     _stop_at_faults(manifest)
     first, *rest = sorted(entries, key=lambda entry: (not isinstance(entry, PanelApp), entry.id != primary))
+    first = _with_fallbacks(first, manifest, icon_file) if isinstance(first, PanelApp) else first
     return [replace(first, advice=(*first.advice, *manifest.advice)), *rest]
 
 
@@ -83,6 +88,19 @@ def _read_copy(copy: Path, archive: Path, workspace: Path) -> list[Entry]:
         replace(entry, faults=relocated(entry.faults, copy, archive), advice=relocated(entry.advice, copy, archive))
         for entry in entries
     ]
+
+
+def _with_fallbacks(app: PanelApp, manifest: Manifest, icon: Path | None) -> PanelApp:
+    """The primary panel stands for its package. A translation fits only the words that it was made from."""
+    if app.title == manifest.fields["name"]:
+        app = replace(app, title_i18n={**manifest.translations("nameI18n"), **app.title_i18n})
+    if app.description in ("", description := manifest.fields.get("description", "")):
+        translations = {**manifest.translations("descriptionI18n"), **app.description_i18n}
+        app = replace(app, description=description, description_i18n=translations)
+    kind = icon and mimetypes.types_map.get(icon.suffix.lower())
+    if icon and kind and kind.startswith("image/") and not app.icon and icon.stat().st_size <= ICON_BYTES:
+        app = replace(app, icon=f"data:{kind};base64,{base64.b64encode(icon.read_bytes()).decode()}")
+    return app
 
 
 def _refuse_stray_app(folder: Path) -> None:

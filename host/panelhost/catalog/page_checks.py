@@ -44,13 +44,17 @@ class PageCheck:
         self._seen = {app.entry}
         self._scripts: list[bytes] = []
         self._followed: set[tuple[str, str]] = set()
+        self._omissions: set[str] = set()
         self._has_import_map = False
         self._is_built_for_root = False
 
     def run(self) -> Self:
         for name, role, page in self._queue:  # it grows meanwhile
             file = find_file(self._app, name)
-            if not file or file.stat().st_size > MAX_SOURCE_BYTES:
+            if not file:
+                continue
+            if file.stat().st_size > MAX_SOURCE_BYTES:
+                self._omissions.add(f"{name} is larger than {MAX_SOURCE_BYTES // MEGABYTE} MB, so it was not read.")
                 continue
             source = Source(name, read_text(file, errors="replace").encode(), name if role == "page" else page)
             if role == "page":
@@ -59,6 +63,9 @@ class PageCheck:
                 self._read_code(source, role, 0, len(source.text))
         if slip := script_checks.only_dynamic_invokes(self._scripts):
             self._report(Source(self._app.entry, b"", ""), None, *slip)
+        fix = "Open the app, and look in the inspector for mistakes in the rest."
+        for message in sorted(self._omissions):
+            self.found.append(Diagnostic("panel.check.incomplete", self._app.path, message, fix, severity="warning"))
         return self
 
     def _read_page(self, page: Source) -> None:
@@ -88,7 +95,9 @@ class PageCheck:
             for reference in references.in_style(code, start):
                 self._follow(source, reference, is_import=False)
             return
-        if len(self._scripts) < MAX_PARSED_SCRIPTS and (problem := script_problem(code, role == "module")):
+        if len(self._scripts) >= MAX_PARSED_SCRIPTS:
+            self._omissions.add(f"Only the first {MAX_PARSED_SCRIPTS} scripts are checked for syntax errors.")
+        elif problem := script_problem(code, role == "module"):
             line_start = start + sum(map(len, code.splitlines(keepends=True)[: problem[0] - 1]))
             is_module = role == "script" and re.search(r"import statement|'export'|await is only", problem[1])
             fix = (
@@ -109,7 +118,10 @@ class PageCheck:
 
     def _follow(self, source: Source, reference: Reference, is_import: bool) -> None:
         address, role, at = reference.address, reference.role, reference.position
-        if (source.name, address) in self._followed or len(self._followed) >= MAX_ADDRESSES:
+        if (source.name, address) in self._followed:
+            return
+        if len(self._followed) >= MAX_ADDRESSES:
+            self._omissions.add(f"Only the first {MAX_ADDRESSES:,} addresses were followed.")
             return
         self._followed.add((source.name, address))
         path = unquote(re.split(r"[?#]", address)[0])
@@ -157,7 +169,11 @@ class PageCheck:
         self.used.add(found)
         role = "page" if role == "link" and name.endswith((".html", ".htm")) else role
         is_code = role in ("page", "style", "script", "module") and not name.endswith((".json", ".pdf"))
-        if is_code and name not in self._seen and len(self._seen) < MAX_FILES:
+        if not is_code or name in self._seen:
+            return True
+        if len(self._seen) >= MAX_FILES:
+            self._omissions.add(f"Only the first {MAX_FILES} pages, scripts and stylesheets were read.")
+        else:
             self._seen.add(name)
             self._queue.append((name, role, source.page))
         return True

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from panelhost.catalog.entries import PanelApp
+from panelhost.catalog.manifest import MAX_DIAGNOSTICS
 from panelhost.catalog.references import QUOTED
 from panelhost.diagnostics import closest
 
-MAX_CALLS = 1000
 DOT = rb"[!?]?\s*+\.\s*+"
 INVOKE = re.compile(rb"\bserviceActions" + DOT + rb"invoke\s*+\(\s*+(?:" + QUOTED + rb"\s*+[,)])?")
 AGENT_CALL = re.compile(rb"\bnextclaw" + DOT + rb"agent" + DOT + rb"(send|generateObject)\b")
@@ -31,16 +31,14 @@ class Slip(NamedTuple):
 
 
 def slips_in(code: bytes, app: PanelApp) -> Iterator[tuple[int, Slip]]:
-    for match in islice(INVOKE.finditer(code), MAX_CALLS):
-        if match[1] and (action := match[1].decode(errors="replace")) not in app.actions:
-            fix = how_to_declare(app, "actions", action)
-            if meant := closest(action, app.actions[:100]):
-                fix = f'Did you mean "{meant}"? If not: {fix}'
-            yield match.start(), Slip("panel.action.missingDeclaration", f"{action} is called, but not declared.", fix)
-    for match in islice(AGENT_CALL.finditer(code), MAX_CALLS):
-        if (name := f"agent:{match[1].decode()}") not in app.capabilities:
-            fix = how_to_declare(app, "capabilities", name)
-            yield match.start(), Slip("panel.capability.missing", f"{name} is used, but not declared.", fix)
+    for action, position in _undeclared(INVOKE, code, app.actions):
+        fix = how_to_declare(app, "actions", action)
+        if meant := closest(action, app.actions[:100]):
+            fix = f'Did you mean "{meant}"? If not: {fix}'
+        yield position, Slip("panel.action.missingDeclaration", f"{action} is called, but not declared.", fix)
+    for name, position in _undeclared(AGENT_CALL, code, app.capabilities, prefix="agent:"):
+        fix = how_to_declare(app, "capabilities", name)
+        yield position, Slip("panel.capability.missing", f"{name} is used, but not declared.", fix)
     if not app.client and (use := CLIENT_USE.search(code)):
         fix = 'Add "client": true to panel-app.json.' if app.kind == "folder" else "Make it a folder app."
         yield use.start(), Slip("panel.client.missing", f"nextclaw.{use[1].decode()} is used, but not declared.", fix)
@@ -61,3 +59,14 @@ def how_to_declare(app: PanelApp, field: str, value: str) -> str:
     if app.kind == "folder":
         return f'Add "{value}" to "{field}" in panel-app.json.'
     return f'Add {value} to <meta name="nextclaw-panel-{field}" content="…">.'
+
+
+def _undeclared(
+    pattern: re.Pattern[bytes], code: bytes, declared: tuple[str, ...], prefix: str = ""
+) -> Iterator[tuple[str, int]]:
+    """Each name, with where it is first used."""
+    first_uses: dict[str, int] = {}
+    for match in pattern.finditer(code):
+        if match[1]:
+            first_uses.setdefault(prefix + match[1].decode(errors="replace"), match.start())
+    return islice((use for use in first_uses.items() if use[0] not in declared), MAX_DIAGNOSTICS)

@@ -1,53 +1,102 @@
-"""Putting apps into a workspace and taking them out, all or nothing. What goes out is kept in the trash."""
+"""Putting apps into a workspace and taking them out, all or nothing. What goes out is kept in the trash.
+
+Each change that shows is one rename, to or from a hidden folder beside the app:
+
+    new/      what is to come in
+    old/      what has gone out
+    placed/   an empty file for each arrival whose turn has come
+
+While the marker exists, the change is unfinished, and whoever finds it so takes it back: this run, or the next.
+"""
 
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from os.path import lexists
 from pathlib import Path
 
+from panelhost.catalog.sources import FOLDERS
 from panelhost.catalog.unpacked import own_folder
+from panelhost.keys import Keys
+from panelhost.paths import data_folder
+
+_changing = threading.RLock()
 
 
-def exchange(workspace: Path, leaving: Iterable[Path], arriving: Iterable[Path] = ()) -> Path | None:
+def exchange(workspace: Path, leaving: Iterable[Path], arriving: list[Path]) -> Path | None:
     """Each arrival goes to the workspace's folder that is named like its own. Gives the new folder in the trash."""
+    hidden = _hidden_name(workspace)
+    marker = data_folder(workspace) / hidden
+
+    def aside(source: Path, stage: str) -> Path:
+        (folder := workspace / source.parent.name / hidden / stage).mkdir(parents=True, exist_ok=True)
+        return folder / source.name
+
+    with _changing:
+        settle(workspace)
+        try:
+            marker.touch()
+            for source in arriving:
+                shutil.move(source, aside(source, "new"))
+            for source in leaving:
+                source.rename(aside(source, "old"))
+            for source in arriving:
+                if lexists(target := workspace / source.parent.name / source.name):
+                    raise FileExistsError(f"{target} is in the way")
+                aside(source, "placed").touch()
+                aside(source, "new").rename(target)
+            marker.unlink()
+        except BaseException:
+            settle(workspace)
+            raise
+        with suppress(OSError):  # the change is made, and the next start takes the old files to the trash
+            return settle(workspace)
+    return None
+
+
+def settle(workspace: Path) -> Path | None:
+    """Take back an unfinished exchange, and move what has gone out to the trash. Gives its new folder there."""
+    hidden = _hidden_name(workspace)
+    marker, asides = data_folder(workspace) / hidden, [workspace / place / hidden for place in FOLDERS]
     bin_folder = None
-    with ExitStack() as scratch, ExitStack() as undo:
-
-        def scratch_beside(path: Path) -> Path:
-            """Hidden from the catalog, and on the same disk, so that each change that shows is one rename."""
-            path.parent.mkdir(exist_ok=True)
-            folder = tempfile.TemporaryDirectory(dir=path.parent, prefix=".", ignore_cleanup_errors=True)
-            return Path(scratch.enter_context(folder), path.name)
-
-        drafts = {}
-        for source in arriving:
-            target = workspace / source.parent.name / source.name
-            drafts[target] = Path(shutil.move(source, scratch_beside(target)))
-        for source in leaving:
-            bin_folder = bin_folder or _new_bin(workspace, source.name, undo)
-            (bin_folder / source.parent.name).mkdir(exist_ok=True)
-            kept = shutil.move(source, bin_folder / source.parent.name / source.name)
-            undo.callback(shutil.move, kept, source)
-        for target, draft in drafts.items():
-            if target.exists() or target.is_symlink():
-                raise FileExistsError(f"{target} is in the way")
-            draft.rename(target)
-            undo.callback(target.rename, draft)
-        undo.pop_all()
+    with _changing:
+        if marker.exists():
+            for aside in asides:
+                _take_back(aside)
+            marker.unlink()
+        for aside in filter(Path.exists, asides):
+            for old in _children(aside / "old"):
+                bin_folder = bin_folder or _new_bin(workspace, old.name)
+                (bin_folder / aside.parent.name).mkdir(exist_ok=True)
+                shutil.move(old, bin_folder / aside.parent.name / old.name)
+            shutil.rmtree(aside)
     return bin_folder
 
 
-def _new_bin(workspace: Path, name: str, undo: ExitStack) -> Path:
+def _take_back(aside: Path) -> None:
+    """It may be cut short too, and run again."""
+    for placed in _children(aside / "placed"):
+        target, draft = aside.parent / placed.name, aside / "new" / placed.name
+        if lexists(target) and not lexists(draft):
+            target.rename(draft)
+        placed.unlink()
+    for old in _children(aside / "old"):
+        if not lexists(home := aside.parent / old.name):
+            old.rename(home)
+
+
+def _children(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir()) if folder.exists() else []
+
+
+def _hidden_name(workspace: Path) -> str:
+    """Signed, so that nothing which came with a workspace can steer these moves."""
+    return f".exchange-{Keys(workspace).sign('exchange')[:12]}"
+
+
+def _new_bin(workspace: Path, name: str) -> Path:
     prefix = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{name[:40]}-"
-    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=own_folder(workspace, "trash")))
-    undo.callback(_remove_if_empty, folder)
-    return folder
-
-
-def _remove_if_empty(folder: Path) -> None:
-    """An app that could not be moved back must stay in the trash."""
-    with suppress(OSError):
-        for inner in (*folder.iterdir(), folder):
-            inner.rmdir()
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=own_folder(workspace, "trash")))

@@ -83,13 +83,12 @@ class Installer:
         async with self._changing:
             gone, source = self.going_with(entry), self._host.catalog.source_of(entry)
             gone += (view for view in self._host.catalog.sources[source] if _is_view(view))
-            trash = await self._exchange([source], [], gone)
-            self._drop_grants(gone)
+            trash = await self._exchange([source], [], gone, losing_grants=gone)
             for app_id in (app.id for app in gone if isinstance(app, PanelApp)):
                 await self._host.part(Preferences).update(app_id, is_favourite=False, opened_at=0.0)
             if erases_data:
                 await self._erase(gone)
-            return {"trash": str(trash)}
+            return {"trash": trash and str(trash)}
 
     def _stage(self, name: str, content: bytes) -> Offer:
         folder = Path(tempfile.mkdtemp(dir=own_folder(self._host.workspace, f"installing-{self._host.epoch}")))
@@ -111,18 +110,21 @@ class Installer:
         plan = await asyncio.to_thread(plan_install, offer.staged, self._host.catalog)
         if (plan.leaving, plan.entries) != (offer.plan.leaving, offer.plan.entries):
             raise HostError("APP_ID_TAKEN", "The workspace has changed since you were asked. Choose the file again.")
-        await self._exchange(plan.leaving, plan.arriving, plan.replaced)
         before, after = ({(type(entry), entry.id) for entry in side} for side in (plan.replaced, plan.entries))
-        self._drop_grants(
+        strangers = [
             entry for entry in (*plan.replaced, *plan.entries) if (type(entry), entry.id) not in before & after
-        )
+        ]
         # A grant does not cover the files of a service outside a package, so it would pass to the new code.
-        self._drop_grants(entry for entry in plan.entries if isinstance(entry, ServiceApp) and not entry.package)
+        strangers += (entry for entry in plan.entries if isinstance(entry, ServiceApp) and not entry.package)
+        await self._exchange(plan.leaving, plan.arriving, plan.replaced, losing_grants=strangers)
         return {"appId": next((entry.id for entry in plan.entries if isinstance(entry, PanelApp)), None)}
 
-    async def _exchange(self, leaving: Iterable[Path], arriving: list[Path], old: list[Entry]) -> Path | None:
+    async def _exchange(
+        self, leaving: Iterable[Path], arriving: list[Path], old: list[Entry], losing_grants: list[Entry]
+    ) -> Path | None:
         host = self._host
         trash = await asyncio.to_thread(exchange, host.workspace, leaving, arriving)
+        self._drop_grants(losing_grants)  # at once: stopping a service takes time, in which new code could be called
         sources = {*leaving, *(host.workspace / source.parent.name / source.name for source in arriving)}
         await host.catalog.reload({source: {source, *(entry.path for entry in old)} for source in sources})
         services = (host.services.known.get(entry.id) for entry in old if isinstance(entry, ServiceApp))

@@ -63,9 +63,13 @@ async def remove(call: Call) -> JsonObject:
 
 @on_start
 async def tidy_up(host: Host) -> None:
-    """What an earlier run left: files that were never installed, and copies of packages that have gone."""
+    """What an earlier run left: an update cut short, files never installed, and copies of packages that have gone."""
 
     def tidy() -> None:
+        if any(host.workspace.glob("*/.exchange-*")):
+            from panelhost.catalog.trash import settle
+
+            settle(host.workspace)
         for folder in host.data_folder.glob("installing-*"):
             if folder.name != f"installing-{host.epoch}":
                 shutil.rmtree(folder, ignore_errors=True)
