@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fold.support import SHELF, Clock, batch, effect, failure, ids, library, start
+from panelhost.diagnostics import InvalidFile
 from panelhost.fold.effects import BATCH_STEPS, EFFECT_BYTES
 from panelhost.fold.engine import CHANGE_TIMES
 
@@ -35,6 +36,21 @@ def test_collections_are_named_by_rule_and_absent_until_touched():
         assert engine.submit(effect("add", target, 1))["status"] == "confirmed"
     assert engine.submit({**effect("add", "Idle", "a"), "scope": "presentation"})["status"] == "confirmed"
     assert list(engine.world()) == ["orderitems", "keies", "buses", "products"]
+
+
+def test_an_intent_whose_writes_to_an_entity_would_be_skipped_does_not_load():
+    document = {"entities": {"Draft": {}}, "intents": {"add": {"alpha": "add", "target": "drafts"}}}
+    with pytest.raises(InvalidFile, match="intents.add.target.*changes no row"):
+        start(document, ())
+
+
+def test_a_required_field_can_be_left_alone_but_not_left_out_or_emptied():
+    document = library()
+    document["entities"]["Book"]["fields"]["deposit"]["required"] = True
+    access = start(document)
+    assert access.execute("editBook", {"id": "kim", "title": None}, "ann")["status"] == "confirmed"
+    assert "deposit: it is required" in failure(access.execute, "editBook", {"id": "kim", "deposit": None}, "ann")
+    assert "deposit: it is required" in failure(access.execute, "addBook", {"title": "Nana"}, "ann")
 
 
 def test_text_context_and_value_are_json():

@@ -174,6 +174,9 @@ def test_aggregate_counts_within_a_tolerance_and_constants_choose_target_rows():
         ("price > 1e-3 + 0", {"price": 1}, {"price": 0}),
         ("(quantity + 1) % 2 == 0", {"quantity": 3}, {"quantity": 2}),
         ("size(kind.trim()) - 1 > 0", {"kind": "ab"}, {"kind": " a "}),
+        ("size(kind) <= 3 && kind != 'size('", {"kind": "é日😀"}, {"kind": "four"}),
+        ("kind.size() / 2 <= price", {"kind": "ééé", "price": 1.5}, {"kind": "abc", "price": 1}),
+        ("kind[size(kind) - 1] == 2", {"kind": [1, 2]}, {"kind": [2, 1]}),
         ("type == 'a'", {"type": "a"}, {"type": "b"}),
         ("kind", {"kind": "x"}, {"kind": ""}),
         ("kind in ['world', 'viewer']", {"kind": "world"}, {"kind": "x"}),
@@ -197,6 +200,21 @@ def test_expression_with_viewer_and_context_judges_the_rows_written():
     assert passes(order(author="ann"))
     assert passes(order("p", author="bob"), actor="bob")
     assert not passes(status("x"), actor="bob")
+
+
+def test_a_rule_on_parameters_is_not_escaped_by_a_batch_or_by_setting_one_field():
+    passes = judge(kind="expression", entity="Order", expression="!has(params.status) || viewer.id == 'ann'")
+    assert passes(order())
+    merge = effect("replace", "Order", "o", status="x")
+    for steps in ([merge], [status("x")], [order("p"), merge], [merge, effect("replace", "Order", "o")]):
+        assert not passes(*steps, actor="bob")
+    assert passes(order("p"), merge, actor="ann")
+
+
+def test_a_sum_too_large_for_a_float_is_refused_like_any_other():
+    passes = judge(kind="aggregate", op="sum", where={}, target="Order.total", **{"from": "Line.price"})
+    assert passes(line("a", price=1.7e308), line("b", price=1.7e308), line("c", price=0.5))
+    assert not passes(order(total=1))
 
 
 def test_expression_takes_a_where_and_a_message():

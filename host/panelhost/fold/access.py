@@ -136,9 +136,10 @@ class Access:
         # An undeclared parameter would let one intent write the fields that another guards.
         for name in params.keys() - schema["properties"].keys():
             raise invalid(f'"{intent.id}" takes no "{name}". {suggestion(name, schema["properties"])}')
-        # Null empties a field, unless that is marked as required.
+        # Null empties a field, unless the parameter or the field is marked as required.
         given = {name: value for name, value in params.items() if value is not None}
-        clearable = {name for name in params if name in intent.parameters and not intent.parameters[name].is_required}
+        declared = [*intent.parameters.items(), *(intent.entity.fields.items() if intent.alpha != "read" else ())]
+        clearable = (params.keys() & intent.parameters.keys()) - {name for name, item in declared if item.is_required}
         needed = [*schema["required"], *(name for name in params if name in intent.parameters)]
         problems = [f"{name}: it is required" for name in dict.fromkeys(needed) if name not in {*given, *clearable}]
         if problems := [*problems, *validator.problems(given)]:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from panelhost.errors import HostError
-from panelhost.fold.intents import Intent
+from panelhost.fold.intents import SKIPPED_TARGET, Intent
 from panelhost.fold.ontology import REQUESTS, Ontology
 from panelhost.fold.rules import quote
 from panelhost.fold.world import Draft, Row
@@ -97,6 +97,12 @@ def collection_of(step: JsonObject, ontology: Ontology) -> str:
     return ontology.collection(step["target"].partition(".")[0])
 
 
+def values_of(step: JsonObject) -> JsonObject:
+    """The step's context and, where it sets one field, that field."""
+    field = step["target"].partition(".")[2] if step["alpha"] == "replace" else ""
+    return {**step["context"], **({field: _decoded(step, "value")} if field else {})}
+
+
 def perform(step: JsonObject, draft: Draft, ontology: Ontology) -> None:
     """Apply one step to a draft. Raises Refusal."""
     if step["alpha"] == "batch" or _is_skipped(step):
@@ -130,7 +136,7 @@ def _is_irreversible(row: Row) -> bool:
 
 
 def _is_skipped(effect: JsonObject) -> bool:
-    return effect.get("scope") == "presentation" or str(effect.get("target")).startswith("drafts")
+    return effect.get("scope") == "presentation" or str(effect.get("target")).startswith(SKIPPED_TARGET)
 
 
 def _decoded(effect: JsonObject, key: str) -> Any:

@@ -17,6 +17,8 @@ EXPRESSION_CHARACTERS = 2000
 
 STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 STRING_OR_INTEGER = re.compile(rf"{STRING}|(?<![\w.])(?<![\d.][eE][-+])(\d+)(?![\w.])")
+# The library's size() counts a text's bytes, where CEL counts characters. The name is as long, so columns stay.
+STRING_OR_SIZE, OWN_SIZE = re.compile(rf"{STRING}|\b(size)(?=\s*\()"), "_len"
 MACRO_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)")
 WRITE_NAMES = ("viewer", "context", "params")
 TYPE_NAMES = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type")
@@ -98,7 +100,7 @@ class Expression:
                 try:
                     context = None if nulls else contexts.get(program)
                     if context is None:
-                        context = cel.Context({**nulls, **convert(shared)}, self._functions)
+                        context = cel.Context({**nulls, **convert(shared)}, self._functions(convert))
                     if not nulls:
                         contexts[program] = context
                     context.set_variable_resolver(look_up)
@@ -115,18 +117,22 @@ class Expression:
     def _programs(self) -> "list[tuple[cel.Program, Callable[[Any], Any]]]":
         """JSON has one kind of number, while CEL refuses `2 * 1.5` and makes `3 / 2` one.
 
-        So arithmetic is done in doubles, and as written only where that fails: with %, an index or size().
+        So arithmetic is done in doubles, and as written only where that fails: with % or an index.
         """
         import cel
 
-        as_written = (cel.compile(self.source), lambda value: value)
+        source = STRING_OR_SIZE.sub(lambda match: OWN_SIZE if match[1] else match[0], self.source)
+        as_written = (cel.compile(source), lambda value: value)
         if not re.search(r"[-+*/]", self._code):
             return [as_written]
-        in_doubles = STRING_OR_INTEGER.sub(lambda match: f"{match[1]}.0" if match[1] else match[0], self.source)
+        in_doubles = STRING_OR_INTEGER.sub(lambda match: f"{match[1]}.0" if match[1] else match[0], source)
         return [(cel.compile(in_doubles), _to_doubles), as_written]
 
+    def _functions(self, convert: Callable[[Any], Any]) -> dict[str, Callable[..., Any]]:
+        return {**self._added_functions, OWN_SIZE: lambda value: convert(len(value))}
+
     @cached_property
-    def _functions(self) -> dict[str, Callable[..., Any]]:
+    def _added_functions(self) -> dict[str, Callable[..., Any]]:
         from cel.stdlib import STDLIB_FUNCTIONS
 
         return {name: STDLIB_FUNCTIONS[name] for name in self._programs[-1][0].functions() if name in ADDED_FUNCTIONS}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from panelhost import wire
-from panelhost.fold.effects import collection_of, steps
+from panelhost.fold.effects import collection_of, steps, values_of
 from panelhost.fold.engine import Engine
 from panelhost.fold.ontology import REQUESTS
 from panelhost.fold.world import Row, World
@@ -101,9 +101,7 @@ def _phrase(step: JsonObject, engine: Engine, world: World) -> str:
 
 
 def _values(step: JsonObject) -> JsonObject:
-    if (field := step["target"].partition(".")[2]) and step["alpha"] == "replace":
-        return {field: wire.loads(step["value"]) if isinstance(step["value"], str) else step["value"]}
-    return {name: value for name, value in _cells(step["context"]).items() if name != "id"}
+    return {name: value for name, value in _cells(values_of(step)).items() if name != "id"}
 
 
 def _cells(row: Row) -> Row:

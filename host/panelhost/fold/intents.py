@@ -12,6 +12,7 @@ from panelhost.wire import JsonObject
 ALPHAS = {"create": "add", "insert": "add", **{name: name for name in ["add", "replace", "remove", "read", "batch"]}}
 KEYS = ("alpha", "target", "parameters", "lifecycle", "conditions", "where", "intents")
 DESCRIPTIVE_KEYS = ("α", "id", "name", "title", "description", "creates", "irreversibility")
+SKIPPED_TARGET = "drafts"
 QUERY_KEYS = ("where", "limit", "cursor", "at", "changeTimes")
 INTENT_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 DEFAULT_APPROVAL_MS = 24 * 60 * 60 * 1000
@@ -98,6 +99,9 @@ def _read_target(node: Node, alpha: str, entities: dict[str, Entity]) -> tuple[E
     is_known = any(name in (entity.name, entity.collection) for entity in entities.values())
     if is_known or not name or closest(name, entities):
         entity = find_entity(node, entities, name)
+        if alpha != "read" and name.startswith(SKIPPED_TARGET):
+            message = f'A write whose target starts with "{SKIPPED_TARGET}" is confirmed, but changes no row.'
+            raise node.fault(message, "Target the entity by a name that starts with a capital, such as Draft.")
     else:
         entity = Entity(name, lower_first(name), {"id": Field("id")})
         node.warn(f'"{name}" is not an entity, so no invariant can guard it.', "Add it to the entities.")
@@ -116,8 +120,10 @@ def _read_parameters(node: Node, intent: Intent) -> dict[str, Field]:
             node.warn(f'"{name}" is no field of {intent.entity.name}, so it cannot filter rows.', "Remove it.")
         return {name: item for name, item in parameters.items() if name in fields and name not in QUERY_KEYS}
     if not node.is_given and intent.alpha != "remove" and not intent.target_field:
-        is_add = intent.alpha == "add"
-        parameters = {name: replace(item, is_required=item.is_required and is_add) for name, item in fields.items()}
+        parameters = {name: replace(item, is_required=False) for name, item in fields.items()}
+    for name, item in parameters.items():
+        if intent.alpha == "add" and name in fields and fields[name].is_required:
+            parameters[name] = replace(item, is_required=True)
     if (name := intent.target_field) and name not in parameters:
         if name not in fields:
             raise node.fault(f'Nothing gives "{name}" its value.', f'Add "{name}" to the parameters or to the entity.')

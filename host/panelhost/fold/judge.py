@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from panelhost.fold.effects import Refusal, collection_of, perform, steps
+from panelhost.fold.effects import Refusal, collection_of, perform, steps, values_of
 from panelhost.fold.invariants import Invariant
 from panelhost.fold.ontology import Ontology
 from panelhost.fold.rules import Breach, Rule
@@ -41,10 +41,13 @@ class Judge:
         """What the effect would do, and the violations that are only warnings. Raises Refusal."""
         draft = Draft(self._world)
         viewer = {"id": effect.get("actor"), "role": effect.get("role")}
+        writes: list[JsonObject] = []
         for step in steps(effect):
             self._check_intent(step, draft, viewer)
             perform(step, draft, self._ontology)
-        violations = self.violations(draft, _write(effect, viewer))
+            if len(draft.changes) > len(writes):
+                writes.append(_write(step, viewer))
+        violations = self.violations(draft, writes)
         if errors := [found for found in violations if found["severity"] == "error"]:
             shown = errors[:REPORTED_VIOLATIONS]
             reason = "; ".join(dict.fromkeys(f"{found['kind']}: {found['message']}" for found in shown))
@@ -52,17 +55,18 @@ class Judge:
             raise Refusal(f"invariant: {reason}{more}", violations=shown)
         return draft, violations[:REPORTED_VIOLATIONS]
 
-    def violations(self, draft: Draft, write: JsonObject) -> list[JsonObject]:
+    def violations(self, draft: Draft, writes: list[JsonObject]) -> list[JsonObject]:
+        """`writes` says, for each of the draft's changes, who made it and with what."""
         self.note(draft.changes)
         try:
-            found = [_breaches(rule, draft, write) for _, rule in self._rules]
+            found = [_breaches(rule, draft) for _, rule in self._rules]
         finally:
             self.note(Change(name, row_id, after, before) for name, row_id, before, after in reversed(draft.changes))
         violations = []
         for (invariant, rule), breaches in zip(self._rules, found, strict=True):
-            new = list(rule.offences(draft, write))
+            new = list(rule.offences(draft, writes))
             if breaches:
-                inspect = rule.inspector(self._world, write)
+                inspect = rule.inspector(self._world)
                 new += [breach for suspect, breach in breaches.items() if _is_worse(breach, inspect(suspect))]
             violations += [_violation(invariant, breach) for breach in new]
         return violations
@@ -82,14 +86,14 @@ class Judge:
                 raise Refusal(reason, failedCondition=condition.source)
 
 
-def _write(effect: JsonObject, viewer: JsonObject) -> JsonObject:
-    return {"viewer": viewer, "context": effect["context"], "params": effect.get("params", effect["context"])}
+def _write(step: JsonObject, viewer: JsonObject) -> JsonObject:
+    return {"viewer": viewer, "context": step["context"], "params": step.get("params") or values_of(step)}
 
 
-def _breaches(rule: Rule, draft: Draft, write: JsonObject) -> dict[Any, Breach]:
+def _breaches(rule: Rule, draft: Draft) -> dict[Any, Breach]:
     if not (suspects := dict.fromkeys(rule.suspects(draft))):
         return {}
-    inspect = rule.inspector(draft, write)
+    inspect = rule.inspector(draft)
     return {suspect: breach for suspect in suspects if (breach := inspect(suspect))}
 
 

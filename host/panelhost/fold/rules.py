@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -44,7 +45,7 @@ class Rule:
         """The rows or groups that the draft may have put in breach."""
         return (change.id for change in self._own(draft))
 
-    def inspector(self, view: View, write: JsonObject) -> Inspector:
+    def inspector(self, view: View) -> Inspector:
         """Finds a suspect's breach in a view, which the counts must reflect."""
 
         def inspect(row_id: str) -> Breach | None:
@@ -53,7 +54,7 @@ class Rule:
 
         return inspect
 
-    def offences(self, draft: Draft, write: JsonObject) -> Iterable[Breach]:
+    def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
         """What is wrong with the write itself, whatever was wrong before it."""
         return ()
 
@@ -89,7 +90,7 @@ class RoleCapability(Rule):
 
     breaches: list[Breach]
 
-    def offences(self, draft: Draft, write: JsonObject) -> Iterable[Breach]:
+    def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
         return self.breaches
 
 
@@ -135,7 +136,7 @@ class Transition(Rule):
     states: set[Hashable]
     steps: set[tuple[Hashable, Hashable]] | None
 
-    def offences(self, draft: Draft, write: JsonObject) -> Iterable[Breach]:
+    def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
         for _, _, before, after in self._own(draft) if self.steps is not None else ():
             if before and after and (matches(before, self.where) or matches(after, self.where)):
                 old, new = before.get(self.state_field), after.get(self.state_field)
@@ -167,7 +168,7 @@ class Cardinality(Rule):
     def suspects(self, draft: Draft) -> Iterable[Any]:
         return (self._group(row) for change in self._own(draft) for row in (change.before, change.after) if row)
 
-    def inspector(self, view: View, write: JsonObject) -> Inspector:
+    def inspector(self, view: View) -> Inspector:
         return self._inspect_group
 
     def _group(self, row: Row) -> tuple[Hashable, ...]:
@@ -226,7 +227,7 @@ class Aggregate(Rule):
         if gap <= self.tolerance:
             return None
         what = f"sum of {self.source.name}.{self.summed_field}" if self.summed_field else f"count of {self.source.name}"
-        shown = int(total) if total.denominator == 1 else total.numerator / total.denominator
+        shown = int(total) if total.denominator == 1 else Decimal(total.numerator) / total.denominator
         problem = f"has {self.total_field} {quote(row.get(self.total_field))}, but the {what} is {shown}"
         return self._breach(row, problem, size=gap)
 
@@ -248,12 +249,14 @@ class Predicate(Rule):
             return (row_id for row_id, _ in draft.rows(self.entity.collection))
         return super().suspects(draft)
 
-    def offences(self, draft: Draft, write: JsonObject) -> Iterable[Breach]:
-        written = dict.fromkeys(super().suspects(draft)) if self.expression.reads_write else {}
-        return filter(None, map(self.inspector(draft, write), written)) if written else ()
+    def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
+        """Each step of a batch answers with its own parameters, as it would alone."""
+        for change, write in zip(draft.changes, writes, strict=True) if self.expression.reads_write else ():
+            if change.collection == self.entity.collection and (breach := self.inspector(draft, write)(change.id)):
+                yield breach
 
-    def inspector(self, view: View, write: JsonObject) -> Inspector:
-        test = self.expression.bind(view, write)
+    def inspector(self, view: View, write: JsonObject | None = None) -> Inspector:
+        test = self.expression.bind(view, write or {})
 
         def inspect(row_id: str) -> Breach | None:
             row = view.get(self.entity.collection, row_id)

@@ -59,7 +59,7 @@ def seed_warnings(seed: list[JsonObject], file: Path, ontology: Ontology) -> lis
     on_rows = [item for item in ontology.invariants if item.kind != "role-capability"]
     write = {"viewer": {"id": SEED, "role": None}, "context": {}, "params": {}}
     root = Node(None, file, "seed")
-    for found in Judge(replace(ontology, invariants=on_rows), world).violations(draft, write):
+    for found in Judge(replace(ontology, invariants=on_rows), world).violations(draft, [write] * len(draft.changes)):
         root.warn(f'It breaks "{found["name"]}": {found["message"].rstrip(".")}.', "Change the seed or the invariant.")
     for entity in ontology.entities.values():
         for row_id, row in draft.rows(entity.collection):
