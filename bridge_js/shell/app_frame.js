@@ -40,16 +40,17 @@ export class AppFrame extends EventTarget {
   linkState = "free";
   /** @type {(() => Promise<void>) | null} A driver's last word with its page. */
   beforeRemoval = null;
+  #isClosed = false;
   #lifetime = new AbortController();
   #opening = new AbortController();
   #banner = h("div", { class: "frame-banner", hidden: true });
   #cover = h("div", { class: "frame-cover", hidden: true });
   /** @type {Link | null} */
   #spareLink = null;
-  /** @type {{port: MessagePort, link: Link, onLeft?(unsaved: any): void} | null} */
+  /** @type {{port: MessagePort, link: Link} | null} */
   #page = null;
-  /** @type {Promise<void> | undefined} */
-  #farewell;
+  /** @type {Promise<void> | null} */
+  #removal = null;
   /** Pages that have loaded in this iframe, less those that have said hello. */
   #silentPages = 0;
   /** @type {Partial<Carried> & {url?: string}} What the page had when last heard from. */
@@ -79,6 +80,7 @@ export class AppFrame extends EventTarget {
 
   /** @param {{isReload?: boolean}} [how] `isReload` is for reloads that the owner did not ask for. */
   async open({ isReload = false } = {}) {
+    if (this.#isClosed) return;
     this.#opening.abort();
     const { signal } = (this.#opening = new AbortController());
     if (!isReload) this.linkState = "free";
@@ -88,13 +90,12 @@ export class AppFrame extends EventTarget {
       const request = { appId: this.appId, isReload, isCard: this.options.isCard, locale: navigator.language };
       const opening = gateway.call("apps.open", request, { signal });
       this.#spareLink ??= new Link(this.appId);
-      // The old page must not run on under a policy that has been taken back while a prompt waits.
-      if (this.iframe) await this.#removePage(LINGER_MS.navigated, opening);
-      /** @type {OpenedApp} */
-      const app = await opening;
+      // The old page goes first: it must not run on under a policy that was taken back while a prompt waits.
+      const removal = (this.iframe || this.#removal) && this.#removePage(LINGER_MS.navigated);
+      /** @type {[OpenedApp, unknown]} */
+      const [app] = await Promise.all([opening, removal]);
       const driver = app.kind === "view" ? await import("./views/driver.js") : null;
-      await this.#farewell;
-      if (signal.aborted) return;
+      if (signal.aborted || this.#isClosed) return;
       this.#createPage(app);
       driver?.drive(this, signal);
       this.dispatchEvent(new Event("opened"));
@@ -106,6 +107,7 @@ export class AppFrame extends EventTarget {
 
   async close() {
     this.element.hidden = true;
+    this.#isClosed = true;
     await this.#removePage(LINGER_MS.closed);
     this.#opening.abort();
     this.#lifetime.abort();
@@ -174,27 +176,35 @@ export class AppFrame extends EventTarget {
   }
 
   /**
+   * What the page writes as it unloads goes to the next one, which could otherwise read before the host has it.
    * @param {number} lingerMs
-   * @param {Promise<unknown>} [successor] A quick one is waited for, so that a reload does not flash.
    */
-  async #removePage(lingerMs, successor) {
-    const { iframe, beforeRemoval } = this;
-    this.beforeRemoval = null;
-    if (successor) await Promise.race([successor.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 100))]);
-    await beforeRemoval?.();
-    if (iframe !== this.iframe) return;
-    const page = this.#page;
-    iframe?.remove();
-    this.iframe = null;
-    // What it wrote as it unloaded goes to the next page, which could otherwise read before the host has it.
-    if (page) {
-      this.#farewell = new Promise((resolve) => {
-        page.onLeft = (unsaved) => resolve(void (this.#kept.unsaved = unsaved));
-        setTimeout(resolve, FAREWELL_MS);
-      });
-    }
-    await this.#farewell;
-    if (page === this.#page) this.#dropLink(lingerMs);
+  #removePage(lingerMs) {
+    const remove = async () => {
+      const { iframe, beforeRemoval } = this;
+      this.beforeRemoval = null;
+      await beforeRemoval?.();
+      this.tell({ type: "leaving" });
+      const isListening = await this.#nextFromPage("leaving");
+      iframe?.remove();
+      this.iframe = null;
+      if (isListening) this.#kept.unsaved = (await this.#nextFromPage("left"))?.unsaved;
+      this.#dropLink(lingerMs);
+      this.#removal = null;
+    };
+    return (this.#removal ??= remove());
+  }
+
+  /**
+   * @param {string} type
+   * @returns {Promise<any>} Nothing, if the page does not say it soon.
+   */
+  #nextFromPage(type) {
+    return new Promise((resolve) => {
+      const signal = AbortSignal.timeout(this.#page ? FAREWELL_MS : 0);
+      this.#page?.port.addEventListener("message", ({ data }) => data?.type === type && resolve(data), { signal });
+      signal.onabort = () => resolve(undefined);
+    });
   }
 
   /** @param {number} lingerMs */
@@ -234,7 +244,6 @@ export class AppFrame extends EventTarget {
   async #hearPage(message) {
     const type = message?.type;
     if (type === "place") this.#notePlace(message.url, message.scroll);
-    else if (type === "left") this.#page?.onLeft?.(message.unsaved);
     else if (type === "session") this.#kept.session = message.session;
     else if (type === "height") this.element.style.setProperty("--content-height", `${Number(message.height)}px`);
     else if (type === "link") (await notices()).openLink(this, String(message.url));

@@ -101,7 +101,8 @@ def test_an_entry_in_a_subfolder_finds_files_where_nextclaw_looks_too(host):
 def test_a_router_that_changes_the_path_breaks_neither_files_nor_anchors(host):
     host.panel("demo", "<a href=#end>end</a>", {"data.txt": "data"})
     assert host.open("demo").run("""history.pushState({}, '', '/about/us'); document.links[0].click();
-        return [await (await fetch('data.txt')).text(), location.pathname + location.hash]""") == [
+        const data = await fetch('data.txt');
+        return [await data.text(), location.pathname + location.hash]""") == [
         "data",
         "/about/us#end",
     ]

@@ -7,7 +7,7 @@
  */
 /** @import { LocalBatch } from "../../common/messages.js" */
 import { carried, carry } from "../carried.js";
-import { rpc, tellShell } from "../channel.js";
+import { onShell, rpc, tellShell } from "../channel.js";
 import { report } from "../report.js";
 import { createStorage, put } from "../web_storage.js";
 
@@ -101,9 +101,11 @@ function leave() {
   send();
 }
 
-/** @param {Event} event */
+/**
+ * At once, since Firefox runs no microtask in a removed frame.
+ * @param {Event} event
+ */
 function sendLastWrites({ type }) {
-  if (type !== "pagehide" && !document.hidden) return;
   if (unsaved.size) leave();
   if (type === "pagehide") tellShell({ type: "left", unsaved: carried.unsaved });
 }
@@ -141,10 +143,13 @@ function hear(news) {
 
 if (carried.ticket) {
   Object.defineProperty(window, "localStorage", { get: () => storage, configurable: true, enumerable: true });
-  // Added as the event begins, so it runs after the app's listeners. Firefox runs no microtask in a removed frame.
-  for (const type of ["pagehide", "visibilitychange"]) {
-    addEventListener(type, () => addEventListener(type, sendLastWrites, { once: true }), true);
-  }
+  // Added as the event begins, the second one runs last in Firefox. Chromium skips it, and runs the microtask.
+  addEventListener("pagehide", () => (leave(), addEventListener("pagehide", leave)), true);
+  // The shell warns before it removes the frame, so that these listeners run after all of the app's.
+  onShell("leaving", () => {
+    for (const type of ["pagehide", "visibilitychange"]) addEventListener(type, sendLastWrites);
+    tellShell({ type: "leaving" });
+  });
   rpc.subscribe("localStorage.watch", { page }, { onEvent: hear });
   if (carried.unsaved) {
     const inherited = carried.unsaved;

@@ -22,10 +22,8 @@ def claim(workspace: Path) -> Iterator[None]:
         message = f"panelhost is already serving {workspace} at {url}. For a sign-in link, run: panelhost open"
         raise HostError("WORKSPACE_BUSY", message) from None
     with held:
-        try:
-            yield
-        finally:
-            _notice(workspace).unlink(missing_ok=True)
+        _notice(workspace).unlink(missing_ok=True)  # an earlier host's
+        yield
 
 
 def announce(workspace: Path, url: str, epoch: str) -> None:

@@ -34,9 +34,9 @@ async def get_service(call: Call) -> JsonObject:
 @method("services.restart", callers="owner")
 async def restart_service(call: Call) -> None:
     """Start it afresh. `launch` is the command as the owner saw it, which must be the one that runs."""
-    service = call.host.services.get(_as_seen(call, call.get("serviceId", str)))
+    service = call.host.services.get(as_seen(call, call.get("serviceId", str)))
     await service.stop()
-    _as_seen(call, call.params["serviceId"])  # stopping can take seconds
+    as_seen(call, call.params["serviceId"])  # stopping can take seconds
     try:
         await service.connect()
     except ServiceFailure as failure:
@@ -51,11 +51,11 @@ async def stop_service(call: Call) -> None:
 
 @method("services.call", callers="owner")
 async def try_action(call: Call) -> JsonObject:
-    _as_seen(call, find_action(call.host.catalog, call.get("actionId", str))[0].id)
+    as_seen(call, find_action(call.host.catalog, call.get("actionId", str))[0].id)
     return await call_action(call)
 
 
-def _as_seen(call: Call, service_id: str) -> str:
+def as_seen(call: Call, service_id: str) -> str:
     launch = call.host.catalog.service(service_id).launch
     if not launch or launch.describe() != call.texts("launch"):
         raise HostError("AUTHORIZATION_REQUIRED", "The service's settings have changed. Look at them, and try again.")
