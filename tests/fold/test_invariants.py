@@ -217,6 +217,32 @@ def test_a_sum_too_large_for_a_float_is_refused_like_any_other():
     assert not passes(order(total=1))
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"kind": "aggregate", "op": "sum", "from": "Line.price", "target": "Order.total", "where": {}},
+        {"kind": "transition", "entity": "Order", "field": "total", "order": [7331, 7332]},
+        {"kind": "referential", "from": "Line.price", "to": "Order.total"},
+        {"kind": "cardinality", "entity": "Order", "groupBy": "total", "min": 2},
+    ],
+)
+@pytest.mark.parametrize(("seen", "is_told"), [(["note"], False), (["price", "total"], True)])
+def test_a_refusal_quotes_no_value_that_the_role_cannot_see(rule, seen, is_told):
+    fields = {"fields": dict.fromkeys(["price", "total", "note"], "json")}
+    document = {
+        "entities": {"Order": fields, "Line": fields},
+        "intents": {"set": {"alpha": "replace", "target": "Order.total"}},
+        "roles": {"clerk": {"canExecute": ["set"], "visibleFields": {"Order": seen, "Line": seen}}},
+        "invariants": [{"name": "secret", **rule}],
+    }
+    seed = {"Order": [{"id": "o", "total": 7331}], "Line": [{"id": "l", "price": 7331}]}
+    if rule["kind"] == "cardinality":
+        seed["Order"].append({"id": "p", "total": 7331})
+    answer = start(document, seed, role="clerk").execute("set", {"id": "o", "total": 1}, "ann")
+    assert answer["violations"][0]["name"] == "secret"
+    assert ("7331" in str([answer["reason"], answer["violations"], answer["effect"]["reason"]])) == is_told
+
+
 def test_expression_takes_a_where_and_a_message():
     passes = judge(kind="expression", entity="Line", expression="price > 0", where={"kind": "sale"}, message="Too low.")
     assert passes(line("gift", price=0))

@@ -23,7 +23,6 @@ class Access:
         if role is not None and role not in self.ontology.roles:
             raise invalid(f'The ontology has no role "{role}". {suggestion(role, self.ontology.roles)}')
         self.intents = self.ontology.intents_of(role)
-        self._visible_fields = self.ontology.roles[role].visible_fields if role is not None else None
         self._schemas: dict[str, tuple[JsonObject, ForeignSchema]] = {}
 
     def intent(self, intent_id: str) -> Intent:
@@ -97,14 +96,10 @@ class Access:
         return history.describe(self.engine.changes(start, end), self.visible)
 
     def sees(self, collection: str) -> bool:
-        return self._visible_fields is None or collection in self._visible_fields
-
-    def fields_seen(self, collection: str) -> frozenset[str] | None:
-        """None stands for all of them."""
-        return None if self._visible_fields is None else self._visible_fields.get(collection, frozenset())
+        return self.ontology.fields_seen(self.role, collection) != frozenset()
 
     def visible(self, collection: str, row: Row | None) -> Row | None:
-        if row is None or (fields := self.fields_seen(collection)) is None:
+        if row is None or (fields := self.ontology.fields_seen(self.role, collection)) is None:
             return row
         return {name: value for name, value in row.items() if name in fields} or None
 
@@ -112,7 +107,7 @@ class Access:
         """A filter on a hidden field would give its values away."""
         if not self.sees(intent.entity.collection):
             raise HostError("INTENT_FORBIDDEN", f'The role "{self.role}" cannot see {intent.entity.name}.')
-        known = sorted(self.fields_seen(intent.entity.collection) or intent.entity.fields)
+        known = sorted(self.ontology.fields_seen(self.role, intent.entity.collection) or intent.entity.fields)
         for name, value in where.items():
             if name not in known:
                 raise invalid(f'{intent.entity.name} has no field "{name}" to filter by. {suggestion(name, known)}')

@@ -7,7 +7,7 @@ from typing import Any
 from panelhost.fold.effects import Refusal, collection_of, perform, steps, values_of
 from panelhost.fold.invariants import Invariant
 from panelhost.fold.ontology import Ontology
-from panelhost.fold.rules import Breach, Rule
+from panelhost.fold.rules import Breach, Rule, quote
 from panelhost.fold.world import Change, Draft, World
 from panelhost.wire import JsonObject
 
@@ -47,7 +47,7 @@ class Judge:
             perform(step, draft, self._ontology)
             if len(draft.changes) > len(writes):
                 writes.append(_write(step, viewer))
-        violations = self.violations(draft, writes)
+        violations = self.violations(draft, writes, viewer["role"])
         if errors := [found for found in violations if found["severity"] == "error"]:
             shown = errors[:REPORTED_VIOLATIONS]
             reason = "; ".join(dict.fromkeys(f"{found['kind']}: {found['message']}" for found in shown))
@@ -55,7 +55,7 @@ class Judge:
             raise Refusal(f"invariant: {reason}{more}", violations=shown)
         return draft, violations[:REPORTED_VIOLATIONS]
 
-    def violations(self, draft: Draft, writes: list[JsonObject]) -> list[JsonObject]:
+    def violations(self, draft: Draft, writes: list[JsonObject], role: str | None = None) -> list[JsonObject]:
         """`writes` says, for each of the draft's changes, who made it and with what."""
         self.note(draft.changes)
         try:
@@ -68,8 +68,15 @@ class Judge:
             if breaches:
                 inspect = rule.inspector(self._world)
                 new += [breach for suspect, breach in breaches.items() if _is_worse(breach, inspect(suspect))]
+            if new and not self._may_explain(rule, role):
+                new = [Breach(f"it would break {quote(invariant.summary)}", {})]
             violations += [_violation(invariant, breach) for breach in new]
         return violations
+
+    def _may_explain(self, rule: Rule, role: str | None) -> bool:
+        """A refusal must not show a role the values that its reads hide."""
+        seen = ((self._ontology.fields_seen(role, entity.collection), name) for entity, name in rule.quoted_fields())
+        return all(fields is None or name in fields for fields, name in seen)
 
     def _check_intent(self, step: JsonObject, draft: Draft, viewer: JsonObject) -> None:
         intent = self._ontology.intents.get(step["intent_id"])

@@ -55,6 +55,11 @@ class Ontology:
     def intents_of(self, role: str | None) -> dict[str, Intent]:
         return {name: intent for name, intent in self.intents.items() if self.permits(role, name)}
 
+    def fields_seen(self, role: str | None, collection: str) -> frozenset[str] | None:
+        """None stands for all of them."""
+        visible = None if role is None else self.roles[role].visible_fields
+        return None if visible is None else visible.get(collection, frozenset())
+
     def permits(self, role: str | None, intent_id: str) -> bool:
         return role is None or (role in self.roles and intent_id in self.roles[role].intents)
 

@@ -38,6 +38,10 @@ class Rule:
         """Those whose rows `count` must hear of."""
         return set()
 
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        """Those whose values a breach may give away."""
+        return [(self.entity, "id")]
+
     def count(self, collection: str, row_id: str, row: Row, sign: int) -> None:
         """A row came (1) or went (-1)."""
 
@@ -90,6 +94,9 @@ class RoleCapability(Rule):
 
     breaches: list[Breach]
 
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        return []
+
     def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
         return self.breaches
 
@@ -105,6 +112,9 @@ class Referential(Rule):
 
     def collections(self) -> set[str]:
         return {self.entity.collection, self.other.collection}
+
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        return [(self.entity, self.pointer)]
 
     def count(self, collection: str, row_id: str, row: Row, sign: int) -> None:
         if collection == self.other.collection:
@@ -136,6 +146,9 @@ class Transition(Rule):
     states: set[Hashable]
     steps: set[tuple[Hashable, Hashable]] | None
 
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        return [(self.entity, self.state_field)]
+
     def offences(self, draft: Draft, writes: list[JsonObject]) -> Iterable[Breach]:
         for _, _, before, after in self._own(draft) if self.steps is not None else ():
             if before and after and (matches(before, self.where) or matches(after, self.where)):
@@ -160,6 +173,9 @@ class Cardinality(Rule):
 
     def collections(self) -> set[str]:
         return {self.entity.collection}
+
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        return [(self.entity, name) for name in ("id", *self.where, *self.group_by)]
 
     def count(self, collection: str, row_id: str, row: Row, sign: int) -> None:
         if self._covers(collection, row):
@@ -206,6 +222,9 @@ class Aggregate(Rule):
 
     def collections(self) -> set[str]:
         return {self.entity.collection, self.source.collection}
+
+    def quoted_fields(self) -> list[tuple[Entity, str]]:
+        return [(self.entity, self.total_field), (self.source, self.summed_field or "id")]
 
     def count(self, collection: str, row_id: str, row: Row, sign: int) -> None:
         if collection == self.source.collection:
