@@ -1,5 +1,6 @@
 """`window.nextclaw.serviceActions` in a real browser."""
 
+import json
 import signal
 
 import pytest
@@ -118,7 +119,7 @@ def test_progress_arrives_and_aborting_cancels_at_the_service(host, app):
 
 
 def test_params_are_there_at_once_frozen_and_outlast_a_reload(host):
-    host.panel("demo", "<script>var name = 'mine'; window.first = JSON.stringify(nextclaw.params)</script>")
+    host.panel("demo", "hello<script>var name = 'mine'; window.first = JSON.stringify(nextclaw.params)</script>")
     app = host.open("demo")
     assert app.run("return 'params' in nextclaw") is False
     open_with = """async params => {
@@ -132,6 +133,9 @@ def test_params_are_there_at_once_frozen_and_outlast_a_reload(host):
     assert app.wait_for("window.first") == '{"note":{"path":"a.md"}}'
     app.page.evaluate(open_with, {"text": "x" * 65_536})
     app.page.get_by_text("limited to 64 KB").wait_for()
+    for levels, words in ((32, "hello"), (33, "and 32 levels")):
+        app.page.evaluate(open_with, json.loads('{"a":' * levels + "1" + "}" * levels))
+        (app.ui if levels == 32 else app.page).get_by_text(words).wait_for()
 
 
 def test_theme_and_locale_follow_the_shell(host):

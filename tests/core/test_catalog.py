@@ -6,7 +6,7 @@ import pytest
 
 from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.services import this_target
-from panelhost.limits import MANIFEST_BYTES, NESTING_DEPTH
+from panelhost.limits import MANIFEST_BYTES, MESSAGE_BYTES, NESTING_DEPTH
 from support.probe import install_probe
 
 GOOD = '{"title": "Café 笔记", "entry": "index.html"}'
@@ -146,3 +146,8 @@ def test_titles_follow_the_owners_language(host):
     install_probe(host, titleI18n={"zh-CN": "探针"})
     titles = [host.call("services.list", {"locale": locale})[0]["title"] for locale in ("zh-CN", "zh", "de")]
     assert titles == ["探针", "探针", "Probe"]
+
+
+def test_a_single_file_app_past_the_size_limit_is_listed_as_broken(host):
+    host.write("panels", {"one.panel.html": " " * (MESSAGE_BYTES + 1)})
+    assert "larger than 32 MB" in problems(host, "b25lLnBhbmVsLmh0bWw")[1]

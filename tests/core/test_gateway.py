@@ -25,6 +25,7 @@ NEEDS_NO_PERMISSION = {
     "storage.set",
     "storage.delete",
     "storage.keys",
+    "views.watch",
 }
 
 
@@ -64,7 +65,8 @@ def test_no_row_for_apps_is_open_to_the_owner_or_to_an_unknown_app(host):
 
 def test_every_other_row_needs_a_permission_that_is_declared_and_granted(host):
     assert set(rows(lambda row: row.callers != "owner" and not row.needs)) == NEEDS_NO_PERMISSION
-    guarded = rows(lambda row: row.callers != "owner" and row.needs)
+    # Only a view has the views.* rows. tests/mcp_servers/test_views.py covers their permissions.
+    guarded = [name for name in rows(lambda row: row.callers != "owner" and row.needs) if not name.startswith("views.")]
     host.panel("bare")
     host.panel("demo", actions=install_probe(host), client=True, capabilities=["agent:send", "agent:generateObject"])
     assert all(code.endswith("_NOT_DECLARED") for code in codes(host, "bare", guarded).values())

@@ -200,3 +200,28 @@ def test_code_written_during_a_start_restarts_a_service_once_and_not_for_ever(ho
         wait_for_app(host, marker)
         invoke(host, "probe.echo")
     assert len(probe_notes(host, "starts")) == 2
+
+
+def test_a_flood_of_progress_is_thinned_but_keeps_its_order_and_its_end(host):
+    ready(host)
+    params = {"actionId": "probe.wait", "input": {"steps": 20_000}, "wantsProgress": True}
+    with gateway_socket(host, "demo") as socket:
+        socket.send(request("serviceActions.invoke", params))
+        steps = []
+        while "id" not in (message := socket.receive()):
+            steps.append(message["params"]["value"]["progress"])
+    assert "result" in message
+    assert (steps[:100], steps[-1], steps) == (list(range(1, 101)), 20_000, sorted(steps))
+    assert len(steps) < 20_000
+
+
+def test_calls_to_a_service_that_has_stopped_reading_are_refused_before_they_fill_memory(host):
+    ready(host)
+    process = psutil.Process(invoke(host, "probe.whoami")["pids"][0])
+    process.suspend()
+    for _ in range(4):
+        with fails_with("SERVICE_APP_RUNTIME_FAILED", "timed out"):
+            invoke(host, "probe.big", {"size": "x" * (25 * 2**20)}, timeoutMs=1)
+    with fails_with("LIMIT_EXCEEDED", "96 MB"):
+        invoke(host, "probe.echo")
+    process.kill()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from panelhost.limits import MEGABYTE
-from panelhost.testing import until
+from panelhost.testing import HostError, until
 from support.wire import as_owner, fails_with, http
 
 READ = "return Object.fromEntries(Object.entries(localStorage))"
@@ -189,3 +189,13 @@ def test_what_the_open_app_saves_as_it_reloads_does_not_undo_an_import(host, app
     body = json.dumps({"panelhostAppData": 1, "storage": [], "localStorage": [["note", "imported"]]})
     http(host, "/-/app-data?app=demo", "PUT", body, **as_owner(host))
     assert app.wait_for("window.found") == stored(host)["note"] == "imported"
+
+
+def test_an_import_past_the_size_limit_is_refused_before_it_is_read(host):
+    response = http(host, "/-/app-data?app=demo", "PUT", content_length=str(256 * MEGABYTE + 1), **as_owner(host))
+    assert b"larger than 256 MB" in response.body
+
+
+def test_session_storage_throws_past_its_quota(app):
+    with pytest.raises(HostError, match="at most 5,242,880 characters"):
+        app.run("sessionStorage.a = 'x'.repeat(5 * 2 ** 20)")

@@ -14,7 +14,8 @@ from panelhost.catalog.sources import FOLDERS, MCP_CONFIG, list_sources
 
 logger = logging.getLogger(__name__)
 
-QUIET_MS = 50
+QUIET_MS = 50  # also how often a watch wakes
+UNHURRIED_MS = 150
 LONGEST_WAIT_MS = 150
 POLL_MS = 1000
 
@@ -106,13 +107,16 @@ class Watcher:
         def tell(paths: set[Path] | None) -> None:
             loop.call_soon_threadsafe(self._changed.put_nowait, paths or {*folders, self._workspace / MCP_CONFIG})
 
-        return [_Watch(paths, is_deep, tell) for paths, is_deep in ((deep, True), (shallow, False)) if paths]
+        watches = [_Watch(shallow, False, QUIET_MS if self._links else UNHURRIED_MS, tell)]
+        return [*watches, _Watch(deep, True, QUIET_MS, tell)] if deep else watches
 
 
 class _Watch:
     """`tell` gets the paths that changed, or None if some were missed, after which this watch says no more."""
 
-    def __init__(self, paths: set[Path], is_deep: bool, tell: Callable[[set[Path] | None], None]) -> None:
+    def __init__(
+        self, paths: set[Path], is_deep: bool, quiet_ms: int, tell: Callable[[set[Path] | None], None]
+    ) -> None:
         def begin(is_polling: bool) -> RustNotify:
             return RustNotify([str(path) for path in paths if path.exists()], False, is_polling, POLL_MS, is_deep, True)
 
@@ -122,16 +126,16 @@ class _Watch:
             logger.warning("File events are unavailable (%s), so changes are looked for once a second.", error)
             notify = begin(True)
         self._stopped = threading.Event()
-        self.thread = threading.Thread(target=self._run, args=(notify, tell), daemon=True)
+        self.thread = threading.Thread(target=self._run, args=(notify, quiet_ms, tell), daemon=True)
         self.thread.start()
 
     def ask_to_stop(self) -> None:
         self._stopped.set()
 
-    def _run(self, notify: RustNotify, tell: Callable[[set[Path] | None], None]) -> None:
+    def _run(self, notify: RustNotify, quiet_ms: int, tell: Callable[[set[Path] | None], None]) -> None:
         with notify:
             try:
-                while isinstance(events := notify.watch(LONGEST_WAIT_MS, QUIET_MS, 0, self._stopped), set):
+                while isinstance(events := notify.watch(LONGEST_WAIT_MS, quiet_ms, 0, self._stopped), set):
                     tell({Path(path) for _, path in events})
             except (OSError, RuntimeError):  # a file name that is not UTF-8 is enough
                 if not self._stopped.wait(LONGEST_WAIT_MS / 1000):

@@ -1,5 +1,6 @@
 """Starting a host."""
 
+import asyncio
 import errno
 import gc
 import logging
@@ -10,7 +11,9 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from types import FrameType
 from urllib.parse import urlsplit
 
 import click
@@ -28,11 +31,21 @@ from panelhost.web.app import create_app
 
 class Server(uvicorn.Server):
     on_listening: Callable[[], None]
+    _wake: Callable[[], object] | None = None
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        if self.started:
-            self.on_listening()
+    async def main_loop(self) -> None:
+        """It sleeps until told to exit, where uvicorn's own would wake ten times a second."""
+        exiting = asyncio.Event()
+        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, exiting.set)
+        self.on_listening()
+        if not self.should_exit:
+            await exiting.wait()
+        self._wake = None
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        if self._wake:
+            self._wake()
 
 
 def serve(
@@ -63,6 +76,7 @@ def serve(
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            date_header=False,
             ws_max_size=MESSAGE_BYTES,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=1,
@@ -70,6 +84,8 @@ def serve(
         server = Server(config)
         server.on_listening = lambda: _greet(host, opens_browser)
         gc.freeze()  # what the imports made lives for ever; a full collection of it would stall a call
+        gc.set_threshold(20_000)  # calls in flight are many short-lived objects, nearly all freed by their counts
+        sys.setswitchinterval(0.0005)  # how long a call may wait for a thread that is busy in Python
         with suppress(KeyboardInterrupt):
             server.run([listener])
 

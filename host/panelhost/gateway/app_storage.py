@@ -49,10 +49,11 @@ class AppStorage:
         self.watchers: dict[str, dict[Callable[[JsonObject], None], str]] = {}  # by app, each with its page's name
         self._host = host
         self._queued: list[Write] = []
+        self._commits = 0  # under way; writes that come meanwhile share the next one
         self._revisions: Counter[str] = Counter()
         self._last_sequence: OrderedDict[tuple[str, str], int] = OrderedDict()
         self._superseded: set[tuple[str, str]] = set()
-        host.cleanup.callback(self.store.close)
+        host.cleanup.push_async_callback(self.read, self.store.close)
 
     def read(self, work: Callable[..., Result], *arguments: Any) -> asyncio.Future[Result]:
         self._flush()
@@ -60,7 +61,7 @@ class AppStorage:
 
     def write(self, app_id: str, area: Area, items: list[Item]) -> asyncio.Future[None]:
         loop = asyncio.get_running_loop()
-        if not self._queued:
+        if not self._queued and not self._commits:
             loop.call_soon(self._flush)
         self._queued.append(Write(app_id, area, items, loop.create_future()))
         return self._queued[-1].done
@@ -120,6 +121,9 @@ class AppStorage:
             return
 
         def settle(commit: asyncio.Future[list[HostError | None]]) -> None:
+            self._commits -= 1
+            if not self._commits:
+                self._flush()
             errors = [commit.exception()] * len(writes) if commit.exception() else commit.result()
             for write, error in zip(writes, errors, strict=True):
                 if write.done.cancelled():
@@ -129,5 +133,6 @@ class AppStorage:
                 else:
                     write.done.set_result(None)
 
+        self._commits += 1
         batch = [(write.app_id, write.area, write.items) for write in writes]
         self._host.on_disk(self.store.write_each, batch).add_done_callback(settle)

@@ -18,6 +18,7 @@ from panelhost.consent.prompts import Prompts
 from panelhost.events import Events
 from panelhost.gateway.live_reload import LiveReload
 from panelhost.gateway.pool import ServicePool
+from panelhost.gateway.turns import Turns
 from panelhost.keys import Keys
 from panelhost.paths import data_folder
 from panelhost.store.grants import GrantStore
@@ -50,6 +51,7 @@ class Host:
         self.services = ServicePool(self.catalog, self.events)
         self.live_reload = LiveReload(self.catalog, self.services, self.events)
         self.calls_in_flight: Counter[str] = Counter()
+        self.turns = Turns()
         self.cleanup = AsyncExitStack()
         self._watcher = Watcher(self.catalog)
         self.is_loaded = self._watcher.is_loaded

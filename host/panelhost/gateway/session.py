@@ -10,13 +10,12 @@ from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.host import Host
 from panelhost.gateway.table import dispatch
-from panelhost.limits import CALLS_IN_FLIGHT, MEGABYTE, MESSAGE_BYTES
+from panelhost.limits import BACKLOG_BYTES, CALLS_IN_FLIGHT, MEGABYTE, MESSAGE_BYTES
+from panelhost.services.connection import OWNER
 from panelhost.wire import JsonObject
 
 logger = logging.getLogger(__name__)
 
-BACKLOG_BYTES = 3 * MESSAGE_BYTES
-CALLS_IN_A_TURN = 32
 FAREWELL_SECONDS = 1.0
 RPC_CODES = {"PARSE_ERROR": -32700, "INVALID_REQUEST": -32600, "METHOD_NOT_FOUND": -32601, "INVALID_PARAMS": -32602}
 
@@ -33,6 +32,7 @@ class Session:
         self._outgoing: list[bytes] = []
         self._backlog = 0
         self._has_outgoing = asyncio.Event()
+        self._all_finished: asyncio.Future[None] | None = None
         self._is_closed = False
 
     @property
@@ -48,18 +48,19 @@ class Session:
             self.was_batch = False
             return
         self.was_batch = isinstance(message, list) and bool(message)
-        for count, request in enumerate(message if self.was_batch else [message], 1):
+        for request in message if self.was_batch else [message]:
             self._start(request)
-            if not count % CALLS_IN_A_TURN:
-                await asyncio.sleep(0)  # so that one caller's flood does not starve another
+            if self._caller != OWNER and (pause := self._host.turns.take(self._caller)) is not None:
+                await asyncio.sleep(pause)
 
     async def next_batch(self) -> bytes:
         await self._has_outgoing.wait()
         return b"[%b]" % b",".join(self._take())
 
     async def all_replies(self) -> list[bytes]:
-        while self._running:
-            await asyncio.shield(next(iter(self._running.values())))
+        if self._running:
+            self._all_finished = self._loop.create_future()
+            await self._all_finished
         return self._take()
 
     def hear(self, event: JsonObject) -> None:
@@ -115,6 +116,8 @@ class Session:
             return False
         self._by_id.pop(call.id, None)
         self._host.calls_in_flight[self._caller] -= 1
+        if self._all_finished and not self._running and not self._all_finished.done():
+            self._all_finished.set_result(None)
         return True
 
     def _abort(self, call: Call, error: HostError | None) -> None:

@@ -6,11 +6,14 @@ memory, and its transport stops at a stray line of output.
 
 import asyncio
 import itertools
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
 from panelhost import wire
 from panelhost.errors import HostError
+from panelhost.limits import BACKLOG_BYTES, MEGABYTE
 from panelhost.services.connection import (
     CLIENT_EXTENSIONS,
     CLIENT_INFO,
@@ -28,6 +31,8 @@ from panelhost.wire import JsonObject
 PROTOCOL_VERSION = "2025-11-25"
 START_SECONDS = 60.0
 LAST_OUTPUT_SECONDS = 0.2
+MESSAGES_IN_A_TURN = 80
+FLOOD_PAUSE_SECONDS = 0.001
 
 
 @dataclass(slots=True)
@@ -45,7 +50,9 @@ class StdioConnection(asyncio.SubprocessProtocol):
         self._pending: dict[int, Pending] = {}
         self._outgoing: list[bytes] = []
         self._reader = LineReader()
+        self._unread: deque[Iterator[JsonObject | Unreadable | str]] = deque()
         self._exited = asyncio.Event()
+        self._is_reading = True
         self._is_open = True
         self._is_ready = False
         self._ending: asyncio.Task[None] | None = None
@@ -73,6 +80,8 @@ class StdioConnection(asyncio.SubprocessProtocol):
     ) -> JsonObject:
         if not self._is_open:
             raise connection_closed()
+        if self._stdin.get_write_buffer_size() > BACKLOG_BYTES:
+            raise HostError("LIMIT_EXCEEDED", f"The service has left {BACKLOG_BYTES // MEGABYTE} MB of calls unread.")
         request_id = next(self._ids)
         if on_progress:
             params = {**params, "_meta": {"progressToken": request_id}}
@@ -95,6 +104,7 @@ class StdioConnection(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._stdout = cast(asyncio.ReadTransport, self._transport.get_pipe_transport(1))
         self._group = ProcessGroup(self._transport, self._exited)
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
@@ -102,14 +112,40 @@ class StdioConnection(asyncio.SubprocessProtocol):
         if fd == 2:
             self._observer.log(data.decode(errors="replace"))
             return
-        for item in self._reader.feed(data):
-            if isinstance(item, dict):
+        self._unread.append(self._reader.feed(data))
+        if len(self._unread) == 1:
+            self._read_some()
+
+    def _read_some(self) -> None:
+        """A flood of output is taken a little at a time, and the pipe holds the rest back."""
+        if self._read(MESSAGES_IN_A_TURN):
+            self._set_reading(False)
+            self._loop.call_later(FLOOD_PAUSE_SECONDS, self._read_some)
+        else:
+            self._set_reading(True)
+
+    def _set_reading(self, is_reading: bool) -> None:
+        if is_reading != self._is_reading and not self._stdout.is_closing():
+            self._is_reading = is_reading
+            (self._stdout.resume_reading if is_reading else self._stdout.pause_reading)()
+
+    def _read(self, most: int | None) -> bool:
+        """Whether there may be more."""
+        count = 0
+        while self._unread:
+            if count == most:
+                return True
+            count += 1
+            if (item := next(self._unread[0], None)) is None:
+                self._unread.popleft()
+            elif isinstance(item, dict):
                 self._receive(item)
             elif isinstance(item, Unreadable):
                 too_large = HostError("LIMIT_EXCEEDED", f"The service answered, but {item.reason}.")
                 self._fail(item.request_id, too_large if item.is_too_large else ServiceFailure(item.reason))
             else:
                 self._observer.log(item + "\n")
+        return False
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
@@ -126,6 +162,7 @@ class StdioConnection(asyncio.SubprocessProtocol):
 
     def _end(self) -> asyncio.Task[None]:
         if self._ending is None:
+            self._read(None)
             self._report_loss()
             self._is_open = False
             for request_id in list(self._pending):

@@ -1,7 +1,8 @@
 """Each app's stored values. Keys and values are kept as JSON, which holds any string that JavaScript can make."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,8 @@ MIGRATIONS = [
     );
     CREATE TABLE sizes (app_id TEXT NOT NULL, area TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (app_id, area))"""
 ]
-WHERE_KEY = "WHERE app_id = ? AND area = ? AND key = ?"
+WHERE_AREA = "WHERE app_id = ? AND area = ?"
+ROWS_A_STATEMENT = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,18 +38,18 @@ class StorageStore:
         self._database = open_database(folder / "storage.db", MIGRATIONS)
 
     def get(self, app_id: str, area: Area, key: bytes) -> bytes | None:
-        row = self._database.execute(f"SELECT value FROM items {WHERE_KEY}", (app_id, area, key)).fetchone()
+        row = self._database.execute(
+            f"SELECT value FROM items {WHERE_AREA} AND key = ?", (app_id, area, key)
+        ).fetchone()
         return bytes(row[0]) if row else None
 
     def keys(self, app_id: str, area: Area) -> list[bytes]:
-        rows = self._database.execute(
-            "SELECT key FROM items WHERE app_id = ? AND area = ? ORDER BY key", (app_id, area)
-        )
+        rows = self._database.execute(f"SELECT key FROM items {WHERE_AREA} ORDER BY key", (app_id, area))
         return [key for (key,) in rows]
 
     def as_json(self, app_id: str, area: Area) -> bytes:
         """A list of [key, value] pairs."""
-        rows = self._database.execute("SELECT key, value FROM items WHERE app_id = ? AND area = ?", (app_id, area))
+        rows = self._database.execute(f"SELECT key, value FROM items {WHERE_AREA}", (app_id, area))
         return b"[%b]" % b",".join(b"[%b,%b]" % row for row in rows)
 
     def sizes(self) -> dict[str, int]:
@@ -57,12 +59,12 @@ class StorageStore:
         """Many writes in one commit. One that would pass its quota is left out, and gets its error."""
         outcomes: list[HostError | None] = []
         with self._database:
-            for app_id, area, items in writes:
-                try:
-                    self._write(app_id, area, items)
-                    outcomes.append(None)
-                except HostError as error:
-                    outcomes.append(error)
+            for (app_id, area), group in groupby(writes, lambda write: write[:2]):
+                batches = [items for _, _, items in group]
+                if self._try(app_id, area, [item for items in batches for item in items]) is None:
+                    outcomes += [None] * len(batches)
+                else:
+                    outcomes += [self._try(app_id, area, items) for items in batches]
         return outcomes
 
     def replace_all(self, app_id: str, areas: dict[Area, list[Item]]) -> None:
@@ -75,18 +77,33 @@ class StorageStore:
     def close(self) -> None:
         self._database.close()
 
+    def _try(self, app_id: str, area: Area, items: list[Item]) -> HostError | None:
+        try:
+            self._write(app_id, area, items)
+        except HostError as error:
+            return error
+        return None
+
     def _write(self, app_id: str, area: Area, items: list[Item]) -> None:
-        execute = self._database.execute
+        """Many rows to a statement: each statement gives up the interpreter's lock, and must wait to get it back."""
+        execute, scope = self._database.execute, (app_id, area)
         items = list({item.key: item for item in items}.values())
-        (size,) = execute("SELECT size FROM sizes WHERE app_id = ? AND area = ?", (app_id, area)).fetchone() or (0,)
-        for item in items:
-            (old_size,) = execute(f"SELECT size FROM items {WHERE_KEY}", (app_id, area, item.key)).fetchone() or (0,)
-            size += item.size - old_size
+        (size,) = execute(f"SELECT size FROM sizes {WHERE_AREA}", scope).fetchone() or (0,)
+        size += sum(item.size for item in items)
+        for keys, marks in _chunks([(item.key,) for item in items]):
+            query = f"SELECT total(size) FROM items {WHERE_AREA} AND key IN ({marks})"
+            size -= int(execute(query, (*scope, *keys)).fetchone()[0])
         if size > QUOTAS[area]:
             raise HostError("QUOTA_EXCEEDED", f"An app's {area} holds at most {QUOTAS[area] // MEGABYTE} MB.")
-        for item in items:
-            if item.value is None:
-                execute(f"DELETE FROM items {WHERE_KEY}", (app_id, area, item.key))
-            else:
-                execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (app_id, area, item.key, item.size, item.value))
-        execute("REPLACE INTO sizes VALUES (?, ?, ?)", (app_id, area, size))
+        for keys, marks in _chunks([(item.key,) for item in items if item.value is None]):
+            execute(f"DELETE FROM items {WHERE_AREA} AND key IN ({marks})", (*scope, *keys))
+        for values, marks in _chunks([(*scope, item.key, item.size, item.value) for item in items if item.value]):
+            execute(f"REPLACE INTO items VALUES {marks}", values)
+        execute("REPLACE INTO sizes VALUES (?, ?, ?)", (*scope, size))
+
+
+def _chunks(rows: Sequence[tuple[object, ...]]) -> Iterator[tuple[list[object], str]]:
+    """The values of some rows, and the placeholders for them."""
+    for start in range(0, len(rows), ROWS_A_STATEMENT):
+        chunk = rows[start : start + ROWS_A_STATEMENT]
+        yield [value for row in chunk for value in row], ",".join([f"({','.join('?' * len(chunk[0]))})"] * len(chunk))

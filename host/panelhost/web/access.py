@@ -5,14 +5,13 @@ the shell keeps in its own `localStorage`, and which only a sign-in link hands o
 """
 
 import secrets
+from functools import lru_cache
 
 from itsdangerous import BadData, URLSafeTimedSerializer
-from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from panelhost.address import Address
 from panelhost.gateway.host import Host
 from panelhost.keys import Keys
 
@@ -29,20 +28,13 @@ def gateway_secret(keys: Keys) -> str:
 
 
 def host_of(connection: HTTPConnection) -> Host:
-    host: Host = connection.app.state.host
+    host: Host = connection.scope["host"]
     return host
 
 
 def is_owner(connection: HTTPConnection) -> bool:
     """Whether a request bears the secret, and comes from the shell or from no web page at all."""
-    headers = connection.headers
-    if headers.get("origin", connection.scope["origin"]) != connection.scope["origin"]:
-        return False
-    if connection.scope["type"] == "websocket":  # a browser lets a page set no other header on one
-        secret = ["", *connection.scope.get("subprotocols", ())][-1]
-    else:
-        secret = headers.get("authorization", "").removeprefix("Bearer ")
-    return secret.isascii() and secrets.compare_digest(secret, connection.app.state.secret)
+    return bool(connection.scope["is_owner"])
 
 
 class SignIn:
@@ -69,20 +61,29 @@ class SignIn:
         response.set_cookie(self._cookie_name, value, COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_secure)
 
 
-class HostCheck:
-    """Refuses a `Host` that is not ours, and notes in the scope the origin that the browser sees."""
+class Door:
+    """Refuses a `Host` that is not ours. Notes in the scope the origin that the browser sees, and who is asking."""
 
-    def __init__(self, app: ASGIApp, address: Address) -> None:
+    def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app = app
-        self._address = address
+        self._host = host
+        self._secret = gateway_secret(host.keys).encode()
+        self._origin_for = lru_cache(64)(lambda name: host.address.origin_for(name.decode("latin-1").lower()))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
-            scope["origin"] = self._address.origin_for(Headers(scope=scope).get("host", "").lower())
-            if scope["origin"] is None:
+            headers = dict(scope["headers"])
+            if (origin := self._origin_for(headers.get(b"host", b""))) is None:
                 message = "This host does not answer to that name. Behind a proxy, start it with --public-url."
                 await PlainTextResponse(message, 421)(scope, receive, send)
                 return
+            if scope["type"] == "websocket":  # a browser lets a page set no other header on one
+                secret = headers.get(b"sec-websocket-protocol", b"").rpartition(b",")[2].strip()
+            else:
+                secret = headers.get(b"authorization", b"").removeprefix(b"Bearer ")
+            is_from_here = b"origin" not in headers or headers[b"origin"] == origin.encode()
+            scope["is_owner"] = is_from_here and secrets.compare_digest(secret, self._secret)
+            scope["host"], scope["origin"], scope["header_values"] = self._host, origin, headers
         await self._app(scope, receive, send)
 
 

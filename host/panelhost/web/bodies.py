@@ -8,14 +8,16 @@ from panelhost.limits import MEGABYTE
 
 async def read_body(request: Request, max_bytes: int) -> bytes:
     chunks, size = [], 0
-    too_large = HostError("LIMIT_EXCEEDED", f"The request is larger than {max_bytes // MEGABYTE} MB.")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
+    _check_size(int(request.scope["header_values"].get(b"content-length", 0)), max_bytes)
     async for chunk in request.stream():
-        if (size := size + len(chunk)) > max_bytes:
-            raise too_large
+        _check_size(size := size + len(chunk), max_bytes)
         chunks.append(chunk)
     return b"".join(chunks)
+
+
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise HostError("LIMIT_EXCEEDED", f"The request is larger than {max_bytes // MEGABYTE} MB.")
 
 
 def json_response(body: bytes, status: int = 200) -> Response:

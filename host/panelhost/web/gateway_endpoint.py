@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import lru_cache
 
+from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route, WebSocketRoute
+from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from panelhost import wire
@@ -28,11 +31,11 @@ class SeenRequests:
     """A browser sends a POST again when a kept-alive socket drops. Its id starts with the epoch it was meant for."""
 
     def __init__(self, host: Host) -> None:
-        self._prefix = f"{host.epoch}."
-        self._recent: set[str] = set()
-        self._older: set[str] = set()
+        self._prefix = f"{host.epoch}.".encode()
+        self._recent: set[bytes] = set()
+        self._older: set[bytes] = set()
 
-    def admit(self, request_id: str) -> bool:
+    def admit(self, request_id: bytes) -> bool:
         if not request_id.startswith(self._prefix) or request_id in self._recent or request_id in self._older:
             return False
         if len(self._recent) >= REMEMBERED_REQUESTS:
@@ -66,13 +69,20 @@ async def over_socket(socket: WebSocket) -> None:
         session.close()
 
 
-async def over_http(request: Request) -> Response:
+async def epoch(request: Request) -> Response:
+    return json_response(wire.dumps({"epoch": host_of(request).epoch})) if _caller(request) else not_signed_in()
+
+
+async def over_http(scope: Scope, receive: Receive, send: Send) -> None:
+    response = await _answer(Request(scope, receive))
+    await response(scope, receive, send)
+
+
+async def _answer(request: Request) -> Response:
     host, caller = host_of(request), _caller(request)
     if caller is None:
         return not_signed_in()
-    if request.method != "POST":
-        return json_response(wire.dumps({"epoch": host.epoch}))
-    request_id = request.headers.get("panelhost-request")
+    request_id = request.scope["header_values"].get(b"panelhost-request")
     if request_id is not None and not host.part(SeenRequests).admit(request_id):
         return error_response(HostError("NETWORK_ERROR", "The connection dropped; the call may have run."), 409)
     try:
@@ -92,7 +102,7 @@ async def over_http(request: Request) -> Response:
     timer.cancel()
     if not replies:
         return Response(status_code=204)
-    return json_response(b"[%b]" % b",".join(replies) if session.was_batch else replies[0])
+    return Response(b"[%b]" % b",".join(replies) if session.was_batch else replies[0], media_type="application/json")
 
 
 async def _receipt_then_replies(session: Session) -> AsyncIterator[bytes]:
@@ -110,12 +120,13 @@ async def _close_on_leaving(request: Request, session: Session) -> None:
 
 
 def _caller(connection: HTTPConnection) -> str | None:
-    if not is_owner(connection):
-        return None
-    if not connection.scope["query_string"]:
-        return OWNER
-    app_id = connection.query_params.get("app", OWNER)
-    return None if app_id == OWNER else app_id
+    return _caller_named_in(connection.scope["query_string"]) if is_owner(connection) else None
 
 
-routes = [WebSocketRoute(PATH, over_socket), Route(PATH, over_http, methods=["GET", "POST"])]
+@lru_cache(1024)
+def _caller_named_in(query: bytes) -> str | None:
+    app_id = QueryParams(query).get("app", OWNER)
+    return None if query and app_id == OWNER else app_id
+
+
+routes = [WebSocketRoute(PATH, over_socket), Route(PATH, epoch)]

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from panelhost.catalog.files import public_file
 from panelhost.gateway.frames import PREFIX
 from panelhost.paths import shipped
-from panelhost.web.access import SignIn, host_of
+from panelhost.web.access import SignIn, gateway_secret, host_of
 from panelhost.web.bundle import IMPORT
 from panelhost.web.frame_files import MEDIA_TYPES
 from panelhost.web.frame_policy import SANDBOX
@@ -48,7 +48,7 @@ async def shell_page(request: Request) -> Response:
     if not (is_signing_in or sign_in.has_cookie(request)):
         page = templates().get_template("signed_out.html").render(context, has_spent_link=token is not None)
         return HTMLResponse(page, 401, headers)
-    secret = request.app.state.secret if is_signing_in else None
+    secret = gateway_secret(host_of(request).keys) if is_signing_in else None
     page = templates().get_template("shell.html").render(context, secret=secret, modules=_preloads(), sandbox=SANDBOX)
     response = HTMLResponse(page, 200, headers)
     if is_signing_in:

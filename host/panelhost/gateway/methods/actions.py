@@ -1,5 +1,6 @@
 """`nextclaw.serviceActions`."""
 
+import time
 from typing import Any
 
 from panelhost.catalog.entries import Action
@@ -9,11 +10,13 @@ from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
-from panelhost.services.connection import ServiceFailure
+from panelhost.services.connection import OnProgress, ServiceFailure
 from panelhost.services.results import unwrap
 from panelhost.wire import JsonObject
 
 MAX_TIMEOUT_MS = 86_400_000
+UNTHINNED_REPORTS = 100
+REPORT_SECONDS = 0.01
 
 
 def named_action(call: Call) -> str:
@@ -44,10 +47,25 @@ def action_json(service_id: str, action: Action) -> JsonObject:
     }
 
 
+def _thinned(emit: OnProgress) -> OnProgress:
+    """Each report replaces the last, so of a flood only some are worth sending."""
+    count, sent_at = 0, 0.0
+
+    def forward(progress: JsonObject) -> None:
+        nonlocal count, sent_at
+        count += 1
+        is_last = progress["progress"] == progress["total"]
+        if count <= UNTHINNED_REPORTS or is_last or time.monotonic() - sent_at >= REPORT_SECONDS:
+            sent_at = time.monotonic()
+            emit(progress)
+
+    return forward
+
+
 async def call_action(call: Call) -> JsonObject:
     """Run the action that a call names, and give the whole MCP result."""
     timeout = min(max(call.get("timeoutMs", float), 1), MAX_TIMEOUT_MS) / 1000 if "timeoutMs" in call.params else None
-    on_progress = call.emit if "wantsProgress" in call.params else None
+    on_progress = _thinned(call.emit) if "wantsProgress" in call.params else None
     action_id, arguments = call.get("actionId", str), call.get("input", dict, {})
     return await call.host.services.call(action_id, arguments, call.caller, timeout, on_progress)
 
