@@ -25,8 +25,9 @@ SEARCH = """async () => {
     }
     return Math.max(...times);
 }"""
-NOTE_FIRST_CARD = """new MutationObserver(() => document.querySelector('.card') && (window.drawnAt ??= performance.now()))
-    .observe(document, {childList: true, subtree: true})"""
+NOTE_FIRST_CARD = """new MutationObserver(() => {
+    if (document.querySelector('.card')) window.drawnAt ??= performance.now();
+}).observe(document, {childList: true, subtree: true})"""
 
 
 def echo(host: Host, app_id: str = "app-0") -> None:

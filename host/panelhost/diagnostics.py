@@ -90,6 +90,8 @@ def _syntax_problem(error: pyjson5.Json5DecoderException, text: str) -> tuple[st
     found = str(getattr(error, "character", ""))
     if found in ("“", "”", "‘", "’"):
         return f"{found} is not a JSON quote.", 'Use straight quotes (").', where
+    if found == "`":
+        return "A Markdown fence is not JSON.", "Remove the lines of backticks.", where
     fix = "Look just before it for a missing comma, quote or bracket, or a backslash that should be doubled."
     return f"This is not valid JSON: unexpected {found!r}.", fix, where
 

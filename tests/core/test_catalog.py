@@ -39,6 +39,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(host, saved):
     [
         ('{"title": "a"\n  "entry": "index.html"}', True, "manifest.jsonInvalid panel-app.json (line 2, column 3)"),
         ('{"title": “a”}', True, "straight quotes"),
+        ("```json\n{}\n```", True, "Remove the lines of backticks"),
         ("", True, "The file is empty"),
         ("[]", True, "manifest.notObject"),
         ('{"title": "é"}'.encode("cp1252"), True, "Save it as UTF-8"),

@@ -44,7 +44,7 @@ def create_app(report: Report, name: str, settings_file: Path, workspace: Path) 
     made = "".join(f"  {shown(workspace / root)}\n" for root in _roots(files))
     report.text = f"Created {title}:\n{made}\nRun it, check it and test it:\n" + "\n".join(f"  {s}" for s in steps)
     if not (find_spec("pytest") and find_spec("playwright")):
-        report.text += "\n\nThe test needs: pip install 'panelhost[testing]'"
+        report.text += "\n\nThe test needs: pip install pytest playwright"
 
 
 def _names_from(name: str) -> tuple[str, str]:

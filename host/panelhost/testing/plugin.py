@@ -35,7 +35,7 @@ def panelhost_browser() -> Iterator[Callable[[], "Browser"]]:
             try:
                 from playwright.sync_api import sync_playwright
             except ImportError:
-                pytest.fail("Opening an app needs Playwright. Run: pip install 'panelhost[testing]'", pytrace=False)
+                pytest.fail("Opening an app needs Playwright. Run: pip install pytest playwright", pytrace=False)
 
             chromium = stack.enter_context(sync_playwright()).chromium
             return stack.enter_context(closing(chromium.launch(executable_path=find_browser(), args=BROWSER_ARGUMENTS)))
