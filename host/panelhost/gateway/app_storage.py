@@ -4,15 +4,13 @@ import asyncio
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from panelhost import wire
 from panelhost.errors import HostError
 from panelhost.gateway.host import Host
 from panelhost.store.storage import Area, Item, StorageStore
 from panelhost.wire import JsonObject
-
-Result = TypeVar("Result")
 
 REMEMBERED_WRITERS = 2048
 
@@ -45,7 +43,7 @@ class AppStorage:
     """Reads and writes take effect in the order they were asked for. Writes made together share one commit."""
 
     def __init__(self, host: Host) -> None:
-        self.store = StorageStore(host.data_folder)
+        self._store = StorageStore(host.data_folder)
         self.watchers: dict[str, dict[Callable[[JsonObject], None], str]] = {}  # by app, each with its page's name
         self._host = host
         self._queued: list[Write] = []
@@ -53,11 +51,13 @@ class AppStorage:
         self._revisions: Counter[str] = Counter()
         self._last_sequence: OrderedDict[tuple[str, str], int] = OrderedDict()
         self._superseded: set[tuple[str, str]] = set()
-        host.cleanup.push_async_callback(self.read, self.store.close)
+        host.cleanup.push_async_callback(lambda: self.store.close())
 
-    def read(self, work: Callable[..., Result], *arguments: Any) -> asyncio.Future[Result]:
+    @property
+    def store(self) -> StorageStore:
+        """The store, with every write so far ahead of whatever is asked of it now."""
         self._flush()
-        return self._host.on_disk(work, *arguments)
+        return self._store
 
     def write(self, app_id: str, area: Area, items: list[Item]) -> asyncio.Future[None]:
         loop = asyncio.get_running_loop()
@@ -90,9 +90,9 @@ class AppStorage:
         self._revisions[app_id] += 1
         revision = self.revision(app_id)
         is_watched = any(name != page for name in self.watchers.get(app_id, {}).values())
-        before = self.read(self._values, app_id, items) if is_watched else None
+        before = self.store.values(app_id, "localStorage", [item.key for item in items]) if is_watched else None
         await self.write(app_id, "localStorage", items)
-        old_values = await before if before else [None] * len(items)
+        old_values = [value and wire.loads(value) for value in await before] if before else [None] * len(items)
         event = {"revision": revision, "changes": [[*new, old] for new, old in zip(changes, old_values, strict=True)]}
         for tell, name in list(self.watchers.get(app_id, {}).items()):
             if name != page:
@@ -104,16 +104,13 @@ class AppStorage:
         pages = {(app_id, page) for page in self.watchers.get(app_id, {}).values()} - self._superseded
         self._superseded |= pages
         try:
-            await self.read(self.store.replace_all, app_id, areas)
+            await self.store.replace_all(app_id, areas)
         except Exception:
             self._superseded -= pages
             raise
         self._revisions[app_id] += 1
         self._host.events.publish("storage")
         self._host.events.publish("reload", appId=app_id)
-
-    def _values(self, app_id: str, items: list[Item]) -> list[Any]:
-        return [wire.loads(self.store.get(app_id, "localStorage", item.key) or b"null") for item in items]
 
     def _flush(self) -> None:
         writes, self._queued = self._queued, []
@@ -135,4 +132,4 @@ class AppStorage:
 
         self._commits += 1
         batch = [(write.app_id, write.area, write.items) for write in writes]
-        self._host.on_disk(self.store.write_each, batch).add_done_callback(settle)
+        self._store.write_each(batch).add_done_callback(settle)

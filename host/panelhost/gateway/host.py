@@ -73,7 +73,7 @@ class Host:
         return task
 
     def on_disk(self, work: Callable[..., Result], *arguments: Any) -> asyncio.Future[Result]:
-        """Run off the event loop, one job at a time and in order. Once queued, a job is not cancelled."""
+        """Work on files off the event loop, one job at a time and in order. Once queued, a job is not cancelled."""
         return asyncio.shield(asyncio.get_running_loop().run_in_executor(self._disk, work, *arguments))
 
     @asynccontextmanager

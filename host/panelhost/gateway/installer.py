@@ -53,7 +53,7 @@ class Installer:
         for token in list(self._offers)[:-MAX_WAITING]:
             await self.discard(token)
         storage = self._host.part(AppStorage)
-        stored = await storage.read(storage.store.sizes)
+        stored = await storage.store.sizes()
         finds_data = any(entry.id in stored for entry in offer.plan.entries if isinstance(entry, PanelApp))
         shown = await asyncio.to_thread(describe_plan, offer.plan, self._host.catalog)
         return shown | {"token": offer.folder.name, "findsData": finds_data}

@@ -1,14 +1,16 @@
 """Each app's stored values. Keys and values are kept as JSON, which holds any string that JavaScript can make."""
 
+from asyncio import Future
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Literal
 
 from panelhost.errors import HostError
 from panelhost.limits import MEGABYTE
-from panelhost.store.database import open_database
+from panelhost.store.threaded import ThreadedDatabase
 
 Area = Literal["localStorage", "storage"]
 QUOTAS: dict[Area, int] = {"localStorage": 10 * MEGABYTE, "storage": 64 * MEGABYTE}
@@ -32,74 +34,90 @@ class Item:
 
 
 class StorageStore:
-    """Not for use from two threads at once."""
+    """Each method is one transaction, and they take effect in the order of their calls."""
 
     def __init__(self, folder: Path) -> None:
-        self._database = open_database(folder / "storage.db", MIGRATIONS)
+        self._database = ThreadedDatabase(folder / "storage.db", MIGRATIONS)
 
-    def get(self, app_id: str, area: Area, key: bytes) -> bytes | None:
-        row = self._database.execute(
-            f"SELECT value FROM items {WHERE_AREA} AND key = ?", (app_id, area, key)
-        ).fetchone()
-        return bytes(row[0]) if row else None
+    def values(self, app_id: str, area: Area, keys: list[bytes]) -> Future[list[bytes | None]]:
+        def work(database: Connection) -> list[bytes | None]:
+            found: dict[bytes, bytes] = {}
+            for chunk, marks in _chunks([(key,) for key in keys]):
+                query = f"SELECT key, value FROM items {WHERE_AREA} AND key IN ({marks})"
+                found.update(database.execute(query, (app_id, area, *chunk)))
+            return [found.get(key) for key in keys]
 
-    def keys(self, app_id: str, area: Area) -> list[bytes]:
-        rows = self._database.execute(f"SELECT key FROM items {WHERE_AREA} ORDER BY key", (app_id, area))
-        return [key for (key,) in rows]
+        return self._database.run(work)
 
-    def as_json(self, app_id: str, area: Area) -> bytes:
+    def keys(self, app_id: str, area: Area) -> Future[list[bytes]]:
+        query = f"SELECT key FROM items {WHERE_AREA} ORDER BY key"
+        return self._database.run(lambda database: [key for (key,) in database.execute(query, (app_id, area))])
+
+    def as_json(self, app_id: str, area: Area) -> Future[bytes]:
         """A list of [key, value] pairs."""
-        rows = self._database.execute(f"SELECT key, value FROM items {WHERE_AREA}", (app_id, area))
-        return b"[%b]" % b",".join(b"[%b,%b]" % row for row in rows)
 
-    def sizes(self) -> dict[str, int]:
-        return dict(self._database.execute("SELECT app_id, sum(size) FROM sizes WHERE size > 0 GROUP BY app_id"))
+        def work(database: Connection) -> bytes:
+            rows = database.execute(f"SELECT key, value FROM items {WHERE_AREA}", (app_id, area))
+            return b"[%b]" % b",".join(b"[%b,%b]" % row for row in rows)
 
-    def write_each(self, writes: Iterable[tuple[str, Area, list[Item]]]) -> list[HostError | None]:
-        """Many writes in one commit. One that would pass its quota is left out, and gets its error."""
-        outcomes: list[HostError | None] = []
-        with self._database:
+        return self._database.run(work)
+
+    def sizes(self) -> Future[dict[str, int]]:
+        query = "SELECT app_id, sum(size) FROM sizes WHERE size > 0 GROUP BY app_id"
+        return self._database.run(lambda database: dict(database.execute(query)))
+
+    def write_each(self, writes: Iterable[tuple[str, Area, list[Item]]]) -> Future[list[HostError | None]]:
+        """A write that would pass its quota is left out, and gets its error."""
+
+        def work(database: Connection) -> list[HostError | None]:
+            outcomes: list[HostError | None] = []
             for (app_id, area), group in groupby(writes, lambda write: write[:2]):
                 batches = [items for _, _, items in group]
-                if self._try(app_id, area, [item for items in batches for item in items]) is None:
+                if _try(database, app_id, area, [item for items in batches for item in items]) is None:
                     outcomes += [None] * len(batches)
                 else:
-                    outcomes += [self._try(app_id, area, items) for items in batches]
-        return outcomes
+                    outcomes += [_try(database, app_id, area, items) for items in batches]
+            return outcomes
 
-    def replace_all(self, app_id: str, areas: dict[Area, list[Item]]) -> None:
-        with self._database:
-            self._database.execute("DELETE FROM items WHERE app_id = ?", (app_id,))
-            self._database.execute("DELETE FROM sizes WHERE app_id = ?", (app_id,))
+        return self._database.run(work)
+
+    def replace_all(self, app_id: str, areas: dict[Area, list[Item]]) -> Future[None]:
+        def work(database: Connection) -> None:
+            database.execute("DELETE FROM items WHERE app_id = ?", (app_id,))
+            database.execute("DELETE FROM sizes WHERE app_id = ?", (app_id,))
             for area, items in areas.items():
-                self._write(app_id, area, items)
+                _write(database, app_id, area, items)
 
-    def close(self) -> None:
-        self._database.close()
+        return self._database.run(work)
 
-    def _try(self, app_id: str, area: Area, items: list[Item]) -> HostError | None:
-        try:
-            self._write(app_id, area, items)
-        except HostError as error:
-            return error
-        return None
+    async def close(self) -> None:
+        await self._database.close()
 
-    def _write(self, app_id: str, area: Area, items: list[Item]) -> None:
-        """Many rows to a statement: each statement gives up the interpreter's lock, and must wait to get it back."""
-        execute, scope = self._database.execute, (app_id, area)
-        items = list({item.key: item for item in items}.values())
-        (size,) = execute(f"SELECT size FROM sizes {WHERE_AREA}", scope).fetchone() or (0,)
-        size += sum(item.size for item in items)
-        for keys, marks in _chunks([(item.key,) for item in items]):
-            query = f"SELECT total(size) FROM items {WHERE_AREA} AND key IN ({marks})"
-            size -= int(execute(query, (*scope, *keys)).fetchone()[0])
-        if size > QUOTAS[area]:
-            raise HostError("QUOTA_EXCEEDED", f"An app's {area} holds at most {QUOTAS[area] // MEGABYTE} MB.")
-        for keys, marks in _chunks([(item.key,) for item in items if item.value is None]):
-            execute(f"DELETE FROM items {WHERE_AREA} AND key IN ({marks})", (*scope, *keys))
-        for values, marks in _chunks([(*scope, item.key, item.size, item.value) for item in items if item.value]):
-            execute(f"REPLACE INTO items VALUES {marks}", values)
-        execute("REPLACE INTO sizes VALUES (?, ?, ?)", (*scope, size))
+
+def _try(database: Connection, app_id: str, area: Area, items: list[Item]) -> HostError | None:
+    try:
+        _write(database, app_id, area, items)
+    except HostError as error:
+        return error
+    return None
+
+
+def _write(database: Connection, app_id: str, area: Area, items: list[Item]) -> None:
+    """Many rows to a statement: each statement gives up the interpreter's lock, and must wait to get it back."""
+    execute, scope = database.execute, (app_id, area)
+    items = list({item.key: item for item in items}.values())
+    (size,) = execute(f"SELECT size FROM sizes {WHERE_AREA}", scope).fetchone() or (0,)
+    size += sum(item.size for item in items)
+    for keys, marks in _chunks([(item.key,) for item in items]):
+        query = f"SELECT total(size) FROM items {WHERE_AREA} AND key IN ({marks})"
+        size -= int(execute(query, (*scope, *keys)).fetchone()[0])
+    if size > QUOTAS[area]:
+        raise HostError("QUOTA_EXCEEDED", f"An app's {area} holds at most {QUOTAS[area] // MEGABYTE} MB.")
+    for keys, marks in _chunks([(item.key,) for item in items if item.value is None]):
+        execute(f"DELETE FROM items {WHERE_AREA} AND key IN ({marks})", (*scope, *keys))
+    for values, marks in _chunks([(*scope, item.key, item.size, item.value) for item in items if item.value]):
+        execute(f"REPLACE INTO items VALUES {marks}", values)
+    execute("REPLACE INTO sizes VALUES (?, ?, ?)", (*scope, size))
 
 
 def _chunks(rows: Sequence[tuple[object, ...]]) -> Iterator[tuple[list[object], str]]:

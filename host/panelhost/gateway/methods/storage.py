@@ -17,7 +17,7 @@ EXPORT_FORMAT = 1
 async def get_value(call: Call) -> list[orjson.Fragment]:
     """A list of the value, or an empty one: a stored null is not a missing key."""
     storage = call.host.part(AppStorage)
-    value = await storage.read(storage.store.get, call.caller, "storage", wire.dumps(call.get("key", str)))
+    [value] = await storage.store.values(call.caller, "storage", [wire.dumps(call.get("key", str))])
     return [] if value is None else [orjson.Fragment(value)]
 
 
@@ -37,7 +37,7 @@ async def delete_value(call: Call) -> None:
 @method("storage.keys", callers="apps")
 async def list_keys(call: Call) -> list[orjson.Fragment]:
     storage = call.host.part(AppStorage)
-    return [orjson.Fragment(key) for key in await storage.read(storage.store.keys, call.caller, "storage")]
+    return [orjson.Fragment(key) for key in await storage.store.keys(call.caller, "storage")]
 
 
 @method("localStorage.write", callers="apps")
@@ -60,11 +60,11 @@ async def watch_local(call: Call) -> None:
 @method("appData.sizes", callers="owner")
 async def data_sizes(call: Call) -> dict[str, int]:
     storage = call.host.part(AppStorage)
-    return await storage.read(storage.store.sizes)
+    return await storage.store.sizes()
 
 
 async def export_data(storage: AppStorage, app_id: str) -> bytes:
-    areas = {area: orjson.Fragment(await storage.read(storage.store.as_json, app_id, area)) for area in QUOTAS}
+    areas = {area: orjson.Fragment(await storage.store.as_json(app_id, area)) for area in QUOTAS}
     return wire.dumps({"panelhostAppData": EXPORT_FORMAT, "appId": app_id, **areas})
 
 

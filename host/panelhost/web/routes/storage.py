@@ -1,7 +1,6 @@
 """Storage where the gateway cannot serve: reads that must be synchronous, writes as a page unloads, whole exports."""
 
 import json
-import sqlite3
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -33,12 +32,12 @@ async def local_storage(request: Request) -> Response:
             await storage.write_local(app.id, batch)
         if message.get("wantsItems"):
             revision = wire.dumps(storage.revision(app.id))
-            items = await storage.read(storage.store.as_json, app.id, "localStorage")
+            items = await storage.store.as_json(app.id, "localStorage")
             body = b'{"revision":%b,"items":%b}' % (revision, items)
         response = json_response(body)
     except ValueError:
         response = error_response(HostError("PARSE_ERROR", "The request is not JSON."))
-    except (HostError, sqlite3.Error) as error:
+    except HostError as error:
         response = error_response(error)
     response.headers.update(frame_headers(request, base_of(request), []))
     return response
@@ -56,7 +55,7 @@ async def app_data(request: Request) -> Response:
         await import_data(storage, app_id, exported if isinstance(exported, dict) else {})
     except (ValueError, RecursionError) as error:
         return error_response(HostError("PARSE_ERROR", f"The file is not JSON: {error}"))
-    except (HostError, sqlite3.Error) as error:
+    except HostError as error:
         return error_response(error)
     return json_response(b"null")
 
