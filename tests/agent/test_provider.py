@@ -6,6 +6,7 @@ import time
 import pytest
 
 from panelhost.agent import MessageHistory, Runtime, provider, reply
+from panelhost.agent.config import ProviderConfig
 from panelhost.agent.settings import Settings, load_settings, save_settings
 from panelhost.errors import HostError
 from panelhost.testing.model import ScriptedModel
@@ -186,3 +187,36 @@ def test_unusable_settings_are_refused_by_name(private_home, text, code):
     with pytest.raises(HostError, match="model.json") as failure:
         load_settings()
     assert failure.value.code == code
+
+
+async def test_headers_from_the_environment_go_only_to_its_address(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer private-1\nX-Gateway-Key: private-2")
+    monkeypatch.setenv("OPENAI_ORG_ID", "private-3")
+    model.say("Hi.")
+    with ScriptedModel() as other:
+        other.say("Hi.")
+        async with Runtime() as runtime:
+            await runtime.run("Hi")
+            await runtime.run("Hi", config={"provider": {"base_url": other.url, "model": "any", "api_key": "its-own"}})
+        await provider.list_models(ProviderConfig(base_url=other.url, api_key="its-own"))
+    assert model.headers[0]["x-gateway-key"] == "private-2"
+    assert "private" not in repr(other.headers)
+    assert [headers["authorization"] for headers in other.headers] == ["Bearer its-own"] * 2
+
+
+async def test_a_model_on_this_machine_is_not_asked_through_a_proxy(model, monkeypatch):
+    model.say("Hi.")
+    with ScriptedModel() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        async with Runtime() as runtime:
+            result = await runtime.run("Hi")
+    assert (proxy.headers, result.final_content) == ([], "Hi.")
+
+
+async def test_a_missing_certificate_file_gives_a_coded_error(model, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    async with Runtime() as runtime:
+        error = (await runtime.run("Hi")).error
+    assert (error.code, "SSL_CERT_FILE" in error.message) == ("model_connection_error", True)

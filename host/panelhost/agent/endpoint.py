@@ -13,23 +13,32 @@ import orjson
 from panelhost.agent.config import ProviderConfig
 from panelhost.agent.failures import ModelFailure, refusal, unreadable
 from panelhost.agent.results import AgentError
-from panelhost.agent.settings import ANTHROPIC_URL
+from panelhost.agent.settings import ANTHROPIC_URL, environment_url
 from panelhost.wire import JsonObject
 
 CONNECT_SECONDS = 10
+LOCAL_NAMES = ("127.0.0.1", "localhost", "::1")
+PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 
 
 class Endpoint:
     def __init__(self, config: ProviderConfig) -> None:
         self._config = config
         self._key = config.api_key or ""
-        self._host = urlsplit(config.base_url or "").netloc
+        address = urlsplit(config.base_url or "")
+        self._host = address.netloc
         self._client = openai.AsyncOpenAI(
             base_url=config.base_url,
             api_key=self._key or "none",  # with no key the SDK would send OPENAI_API_KEY, whatever the address
             max_retries=0,
             timeout=openai.Timeout(config.timeout, connect=min(CONNECT_SECONDS, config.timeout)),
+            http_client=_http_client(is_local=address.hostname in LOCAL_NAMES),
         )
+        self._headers: dict[str, str | openai.Omit] = {}
+        if config.base_url != environment_url():  # the SDK would send OPENAI_CUSTOM_HEADERS and OPENAI_ORG_ID anywhere
+            names = (name for name in self._client.default_headers if name.lower() not in PLAIN_HEADERS)
+            self._headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
+            self._headers["Authorization"] = f"Bearer {self._client.api_key}"
 
     async def chunks(self, body: JsonObject) -> AsyncGenerator[Any, None]:
         """Raises ModelFailure. Chunks stay plain dicts: the SDK's models cost more than all the rest of a run."""
@@ -38,6 +47,7 @@ class Endpoint:
                 "/chat/completions",
                 content=_encode(body),
                 cast_to=object,
+                options={"headers": self._headers},
                 stream=True,
                 stream_cls=openai.AsyncStream[object],
             )
@@ -58,7 +68,9 @@ class Endpoint:
         headers = {"x-api-key": self._key, "anthropic-version": "2023-06-01"} if is_anthropic else {}
         with self._failures():
             listing = await self._client.get(
-                "/models?limit=1000" if is_anthropic else "/models", cast_to=object, options={"headers": headers}
+                "/models?limit=1000" if is_anthropic else "/models",
+                cast_to=object,
+                options={"headers": {**self._headers, **headers}},
             )
             match listing:
                 case {"data": list(models)} | list(models):
@@ -92,6 +104,17 @@ class Endpoint:
             case {"code": int(status)} | {"error": {"code": int(status)}} if 400 <= status < 600:
                 return refusal(status, body, {}, self._key)
         return refusal(502, body, {}, self._key)
+
+
+def _http_client(is_local: bool) -> httpx2.AsyncClient:
+    """A proxy cannot reach a model on this machine, and should not see what is said to it."""
+    try:
+        return openai.DefaultAsyncHttpxClient(
+            transport=httpx2.AsyncHTTPTransport(limits=openai.DEFAULT_CONNECTION_LIMITS) if is_local else None
+        )
+    except (ImportError, OSError, ValueError) as error:
+        message = f"The proxy or certificate variables (such as ALL_PROXY or SSL_CERT_FILE) cannot be used: {error}"
+        raise ModelFailure(AgentError("model_connection_error", message)) from None
 
 
 def _encode(body: JsonObject) -> bytes:

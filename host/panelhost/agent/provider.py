@@ -81,7 +81,8 @@ class Provider:
     async def aclose(self) -> None:
         opening, self._opening = self._opening, None
         if opening:
-            await (await opening).close()
+            with contextlib.suppress(ModelFailure):
+                await (await opening).close()
 
     async def _receive(self, body: JsonObject, reply: Reply, emit: Emitter) -> None:
         endpoint = await asyncio.shield(self.open())

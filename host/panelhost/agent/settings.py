@@ -101,13 +101,13 @@ class Settings:
     def _choice(self) -> tuple[str, str]:
         """Many shells export OPENAI_API_KEY for other tools, so only PANELHOST_MODEL overrides what is saved."""
         if model := _variable("PANELHOST_MODEL"):
-            return clean_url(_variable("OPENAI_BASE_URL")) or self.base_url or _environment_url(), model
-        return self.base_url or _environment_url(), self.model
+            return clean_url(_variable("OPENAI_BASE_URL")) or self.base_url or environment_url(), model
+        return self.base_url or environment_url(), self.model
 
     def _key_for(self, url: str) -> str:
         """A key goes only to the address that it was given with."""
         saved = self.api_key if url == self.base_url else ""
-        exported = _variable("OPENAI_API_KEY") if url == _environment_url() else ""
+        exported = _variable("OPENAI_API_KEY") if url == environment_url() else ""
         return (exported or saved) if _variable("PANELHOST_MODEL") else (saved or exported)
 
 
@@ -154,7 +154,7 @@ def clean_url(text: str) -> str:
     return url
 
 
-def _environment_url() -> str:
+def environment_url() -> str:
     return clean_url(_variable("OPENAI_BASE_URL")) or (OPENAI_URL if _variable("OPENAI_API_KEY") else "")
 
 
