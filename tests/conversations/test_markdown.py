@@ -47,6 +47,21 @@ def test_it_agrees_with_a_commonmark_parser_whether_whole_or_streamed(host):
     assert app.run(kept) == [True, "https://x.test/a", True]
 
 
+def test_a_growing_list_or_table_keeps_what_is_drawn(host):
+    app = open_page(host)
+    grow = """const [text, more, selector] = arg;
+        await nextclaw.showMarkdown(out, text);
+        const first = out.querySelector(selector);
+        await nextclaw.showMarkdown(out, text + more);
+        return [first.isConnected, out.querySelectorAll(selector).length]"""
+    for case in (
+        ["- a\n- b", "c\n- d", "li"],
+        ["> 1. a\n> 2. b", "\n> 3. c", "li"],
+        ["|h|\n|-|\n|a|", "\n|b|\n|c|", "td"],
+    ):
+        assert app.run(grow, case) == [True, 3]
+
+
 def test_no_text_makes_anything_that_loads_or_runs(host):
     app = open_page(host)
     pieces = ["![", "[", "]", "](", ")", "javascript:x", "data:x", "https://x.test", "/own", "<img src=x>", "<script>"]

@@ -11,6 +11,7 @@ import { failure, messageView } from "./message.js";
 
 const KEPT_MESSAGES = 200;
 const END_PIXELS = 40;
+const MAX_REST_MS = 500;
 
 /**
  * @param {Thread} thread
@@ -25,6 +26,7 @@ export function transcript(thread, signal) {
   const views = new KeyedList(list, (/** @type {Message} */ item, signal) => messageView(item, thread, signal), signal);
   let isFollowing = true;
   let isDrawDue = false;
+  let rest = Promise.resolve();
   let lastTop = 0;
   let drawnTail = "";
 
@@ -32,12 +34,25 @@ export function transcript(thread, signal) {
     isDrawDue = false;
     if (isFollowing) thread.keepNewest(KEPT_MESSAGES);
     earlier.hidden = !thread.earlierCount;
-    const visible = thread.messages.filter(({ metadata }) => metadata?.ncp_internal_visibility !== "hidden");
-    views.show(new Map(visible.map((message) => [`${message.role} ${message.id}`, message])));
+    // An app chooses its messages' ids, and may repeat one.
+    const byKey = new Map(thread.messages.map((message, at) => [`${thread.earlierCount + at} ${message.id}`, message]));
+    byKey.forEach(({ metadata }, key) => metadata?.ncp_internal_visibility === "hidden" && byKey.delete(key));
+    views.show(byKey);
     const queued = thread.turns.filter(({ status }) => status === "queued");
     const error = thread.error?.code === "NETWORK_ERROR" ? undefined : thread.error;
     if (drawnTail === (drawnTail = `${queued.map(({ turnId }) => turnId)} ${error}`)) return;
     fill(tail, queued.map(queuedRow), error && failure(error));
+  }
+
+  /** A long reply costs more to lay out, so it is drawn less often: drawing takes about a third of the time at most. */
+  async function drawSoon() {
+    if (isDrawDue) return;
+    isDrawDue = true;
+    await rest;
+    await new Promise(requestAnimationFrame);
+    const started = performance.now();
+    rest = pause(0).then(() => pause(Math.min(2 * (performance.now() - started), MAX_REST_MS)));
+    draw();
   }
 
   /** @param {Turn} turn */
@@ -74,9 +89,14 @@ export function transcript(thread, signal) {
   observer.observe(column);
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
-  thread.addEventListener("change", () => {
-    if (!isDrawDue) requestAnimationFrame(draw);
-    isDrawDue = true;
-  });
+  thread.addEventListener("change", drawSoon);
   return { element, followEnd };
+}
+
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<void>}
+ */
+function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
