@@ -118,12 +118,12 @@ def test_a_tool_meant_for_views_is_neither_run_nor_offered(agent_host, owner, mo
 
 def test_the_owners_chat_shows_a_card_and_takes_a_views_context_once(owner, model):
     model.call("show_panel_app", {"appId": "missing"})
-    model.call("show_panel_app", {"appId": "demo", "params": {"day": 3}})
+    model.call("show_panel_app", {"appId": "demo"})
     model.always("Here.")
     session = start_chat(owner, "Show it.", businessObjectRef="other")
     missing, shown, _ = last_reply(owner, session)["parts"]
     assert "no app called missing" in missing["error"]["message"]
-    assert shown["result"] == {"card": {"appId": "demo", "title": "demo", "params": {"day": 3}}}
+    assert shown["result"] == {"card": {"appId": "demo", "title": "demo"}}
     assert "The app other is open" in model.requests[0]["messages"][0]["content"]
     for city in ("Oslo", "Lima"):
         owner.call("conversations.attachContext", sessionId=session, source="map", structuredContent={"city": city})
@@ -132,6 +132,22 @@ def test_the_owners_chat_shows_a_card_and_takes_a_views_context_once(owner, mode
         last_reply(owner, session)
     where, _, sure = said(model.requests[-1])[-3:]
     assert ("Lima" in where, "Oslo" in where, sure) == (True, False, "Sure?")
+
+
+def test_a_card_gets_params_only_if_the_owner_confirms_them(owner, model):
+    for note in ("private", "harmless"):
+        model.call("show_panel_app", {"appId": "demo", "params": {"note": note}})
+    model.say("Done.")
+    session = start_chat(owner, "Go.")
+    for note in ("private", "harmless"):
+        action = owner.pending_action(session)
+        assert action["data"]["arguments"]["params"] == {"note": note}
+        owner.call(
+            "runtime.respondAction", sessionId=session, requestId=action["request_id"], confirmed=note == "harmless"
+        )
+    denied, shown, _ = last_reply(owner, session)["parts"]
+    assert "card" not in denied["result"]
+    assert shown["result"]["card"]["params"] == {"note": "harmless"}
 
 
 def test_the_owners_chat_connects_to_a_configured_server_only_after_asking(agent_host, owner, model):

@@ -334,3 +334,20 @@ def test_the_owner_lists_tests_and_saves_a_model_whose_key_never_comes_back(host
     assert model.headers[-1]["authorization"] == f"Bearer {model.key}"
     stored = b"".join(file.read_bytes() for file in host.workspace.rglob("*") if file.is_file())
     assert model.key not in json.dumps(saved) + host.log + stored.decode("latin-1")
+
+
+def test_only_the_newest_images_that_fit_go_to_the_model(demo, model):
+    model.always("Seen.")
+    for name in ("old.png", "new.png"):
+        asset = upload(demo, name, PNG.ljust(12 * MEGABYTE + 1), "image/png")
+        file = {"type": "file", "assetUri": asset["assetUri"]}
+        demo.settled(demo.call("agentRuns.send", sessionId="pictures", content=[file])["sessionId"])
+    old, _, new = said(model.requests[1])
+    assert "'old.png' was attached here" in old
+    assert new[0]["type"] == "image_url"
+
+
+def test_an_apps_references_are_small_and_stay_out_of_the_owners_list(demo, owner):
+    assert refused(demo.call, "runtime.startSession", businessObjectRef="x" * 2048) == "LIMIT_EXCEEDED"
+    assert demo.call("runtime.startSession", businessObjectRef={"id": 1})["session"]["businessObjectRef"] == {"id": 1}
+    assert "businessObjectRef" not in owner.call("conversations.list")["sessions"][0]

@@ -135,6 +135,11 @@ def test_a_card_gets_its_params_keeps_within_bounds_and_expands(host):
     say(page, "Show me")
     frames = page.get_by_role("figure").locator("iframe")
     box = frames.first.content_frame.locator("#box")
+    question = page.get_by_role("group", name="Show sized and give it these params?")
+    for word, shown in (("tool", 0), ("fence", 1)):
+        expect(question).to_contain_text(f'"word": "{word}"')
+        expect(page.get_by_role("figure")).to_have_count(shown)
+        button(question, "Approve").click()
     expect(box).to_contain_text("tool?nextclawDisplayMode=card")
     expect(frames.nth(1).content_frame.locator("#box")).to_contain_text("fence")
     expect(frames.first).to_have_css("height", "240px")
@@ -147,6 +152,19 @@ def test_a_card_gets_its_params_keeps_within_bounds_and_expands(host):
 
     button(page, "Expand sized").first.click()
     expect(App(page).ui.locator("#box")).to_have_text("tool")
+
+
+def test_an_app_cannot_break_the_list_or_cover_its_own_messages(host):
+    host.panel("demo", client=True)
+    host.model.always("ok")
+    host.open("demo").run(
+        """for (const text of ["first", "second"]) await nextclaw.client.agentRuns.send({
+            sessionId: "one", metadata: {label: {toString: 1}}, message: {id: "same", parts: [{type: "text", text}]}
+        })"""
+    )
+    page = host.visit("/conversations")
+    page.get_by_role("region", name="demo").get_by_role("link", name="Untitled").click()
+    expect(page.get_by_role("article", name="The app")).to_have_text(["first", "second"])
 
 
 def test_each_app_has_its_own_chat_beside_it(host):

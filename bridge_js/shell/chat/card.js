@@ -1,8 +1,9 @@
 /** An installed app, shown inside a reply. */
 import { AppFrame } from "../app_frame.js";
-import { fill, h } from "../dom.js";
+import { fill, h, unmasked } from "../dom.js";
 import { appIcon, iconButton } from "../icons.js";
 import { openApp } from "../router.js";
+import { approval } from "./approval.js";
 
 /**
  * The app starts when its card comes into view, so that an old conversation does not start all of its cards.
@@ -27,6 +28,21 @@ export function appCard({ appId, params }, signal) {
   });
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
+  return element;
+}
+
+/**
+ * A card that the model's text asks for. Its params could carry the conversation to the app, so the owner sees them first.
+ * @param {{appId: string, params?: object}} card
+ * @param {AbortSignal} signal
+ */
+export function proposedCard(card, signal) {
+  const { appId, params = {} } = card;
+  if (!Object.keys(params).length) return appCard(card, signal);
+  const answer = (/** @type {boolean} */ isApproved) =>
+    fill(element, isApproved ? appCard(card, signal) : h("p", "muted", `${appId} was not shown.`));
+  const question = approval({ prompt: `Show ${unmasked(appId)} and give it these params?`, input: params }, answer);
+  const element = h("div", {}, h("div", "tool-call", question));
   return element;
 }
 

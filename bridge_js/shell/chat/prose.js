@@ -3,7 +3,7 @@ import { showMarkdown } from "../../common/markdown/show.js";
 import { h } from "../dom.js";
 import { icon, iconButton } from "../icons.js";
 import { askOwner } from "../prompts.js";
-import { appCard, cardIn } from "./card.js";
+import { cardIn, proposedCard } from "./card.js";
 
 const COPIED_MS = 1500;
 
@@ -17,7 +17,7 @@ export function prose(allowsCards, signal) {
   /** @type {import("../../common/markdown/show.js").DrawCode} */
   const drawCode = ({ language, text, isClosed }, plain) => {
     const card = allowsCards && isClosed && language === "nextclaw-inline" && cardIn(text);
-    if (card) return appCard(card, signal);
+    if (card) return proposedCard(card, signal);
     const copy = copyButton("Copy code", () => text);
     return h("div", "code", h("header", {}, h("span", {}, language), copy), plain);
   };

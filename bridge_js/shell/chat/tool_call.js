@@ -6,11 +6,10 @@
  */
 import { fill, h, unmasked } from "../dom.js";
 import { icon } from "../icons.js";
-import { riskBadge } from "../widgets.js";
+import { approval, inputText } from "./approval.js";
 import { appCard } from "./card.js";
 import { OWNER } from "./thread.js";
 
-const GUARD_MS = 500;
 const RESULT_CHARACTERS = 20_000;
 
 /**
@@ -35,7 +34,7 @@ export function toolCall(part, thread, signal) {
     if (drawn === (drawn = `${part.state} ${status}`)) return;
     const name = h("code", "grow", unmasked(part.serviceAction ?? part.toolName));
     fill(summary, icon("back"), name, h("span", `badge ${tone}`, status));
-    fill(question, action && approval(action, thread));
+    fill(question, action && confirmation(action, thread));
     drawFacts();
 
     const card = thread.appId === OWNER && !part.serviceAction && part.result?.card;
@@ -101,34 +100,12 @@ function resultText(result) {
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);
 }
 
-/** @param {unknown} input */
-function inputText(input) {
-  return JSON.stringify(input, null, 2).replace(/\S[^\n]*/g, unmasked);
-}
-
 /**
- * It stays until the host says that it is settled. Approve waits a moment, as it may appear under a click on its way.
+ * It stays until the host says that it is settled.
  * @param {PendingAction} action
  * @param {Thread} thread
  */
-function approval({ request_id: requestId, action_type: actionType, data }, { runtime, sessionId }) {
-  const answer = (/** @type {boolean} */ confirmed) => async () => {
-    group.disabled = true;
-    try {
-      await runtime.respondAction({ sessionId, requestId, actionType, confirmed });
-    } catch (error) {
-      group.disabled = false;
-      throw error;
-    }
-  };
-  const approve = h("button", { class: "button small primary", disabled: true, onclick: answer(true) }, "Approve");
-  const refuse = h("button", { class: "button small", onclick: answer(false) }, "Refuse");
-  const group = h(
-    "fieldset",
-    { class: "approval stack", "aria-label": data.prompt },
-    h("pre", { tabindex: 0 }, inputText(data.arguments)),
-    h("div", "row", h("span", "grow", "Run this? ", riskBadge(data.risk)), refuse, approve),
-  );
-  setTimeout(() => (approve.disabled = false), GUARD_MS);
-  return group;
+function confirmation({ request_id: requestId, action_type: actionType, data }, { runtime, sessionId }) {
+  const question = { prompt: unmasked(data.prompt), input: data.arguments, risk: data.risk };
+  return approval(question, (confirmed) => runtime.respondAction({ sessionId, requestId, actionType, confirmed }));
 }

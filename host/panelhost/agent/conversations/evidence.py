@@ -94,7 +94,8 @@ class Evidence:
 async def collect(session: Session, uploads: UploadStore, turn_id: str | None = None) -> Evidence:
     await session.save()
     turns = [describe_turn(session, run) for run in await read_runs(session) if turn_id in (None, run.id)]
-    turns = copy.deepcopy(turns)  # a queued turn's message is still to be sent, and its files are taken out below
+    # A queued turn's message is still to be sent, and its files are taken out below.
+    turns = [copy.deepcopy(turn) if "message" in turn else turn for turn in turns]
     if turn_id and not turns:
         raise HostError("TURN_NOT_ACTIVE", f"turn not found: {turn_id}")
     events = [

@@ -6,10 +6,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
 from panelhost.agent.conversations.parts import Attachments, plain_text
 from panelhost.agent.conversations.records import Entry, Run, new_id
-from panelhost.agent.conversations.runner import INTERRUPTED, Runner, leave_queue
+from panelhost.agent.conversations.runner import INTERRUPTED, Runner, leave_queue, read_history
 from panelhost.agent.conversations.session import Listener, Session, SessionState
 from panelhost.agent.conversations.spending import Spending
 from panelhost.agent.conversations.workshop import Equipment, Workshop
@@ -203,9 +204,14 @@ class Conversations:
         if kept is not None:
             session.resize(kept)
         session.mark(run)
+        history = None
         try:
+            if not session.is_busy:  # read in the same trip to the database, which the first token waits for
+                history = read_history(self.workshop, session, run, state.message_count)
             await session.save(is_synced=False)
         except HostError:
+            if history:
+                history.cancel()
             session.forget(run)
             self.spending.refund(state.app, run.accepted_at)
             state.attached_context = context | state.attached_context
@@ -222,14 +228,14 @@ class Conversations:
             session.queue.append(run)
             session.publish("queue.added", run, message_id=run.question_id, text=plain_text(question["parts"]))
         else:
-            self._begin(session, run)
-        await asyncio.sleep(0)  # lets the run ask for its history first
+            self._begin(session, run, history)
+        await asyncio.sleep(0)  # lets the run make its request first
         with contextlib.suppress(HostError):  # the sender waits for the disk, but the model's answer does not
             await session.save()
 
-    def _begin(self, session: Session, run: Run) -> None:
+    def _begin(self, session: Session, run: Run, history: Awaitable[list[Any]] | None = None) -> None:
         runner = self._runners[session] = Runner(self.workshop, session, run)
-        driver = asyncio.create_task(self._drive(session, runner, runner.start()))
+        driver = asyncio.create_task(self._drive(session, runner, runner.start(history)))
         self._drivers.add(driver)
         driver.add_done_callback(self._drivers.discard)
 

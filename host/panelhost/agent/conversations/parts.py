@@ -10,6 +10,7 @@ from typing import Any
 from panelhost import wire
 from panelhost.agent.context import shorten
 from panelhost.errors import HostError
+from panelhost.limits import MEGABYTE
 from panelhost.store.uploads import Upload, UploadStore
 from panelhost.wire import JsonObject
 
@@ -19,6 +20,7 @@ DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 IMAGE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 MAX_FILE_CHARACTERS = 200_000
 MAX_FILES_SHOWN = 20  # the newest; each is read and sent again with every turn
+MAX_IMAGE_BYTES_SHOWN = 24 * MEGABYTE
 
 
 def upload_id(part: JsonObject) -> str | None:
@@ -39,6 +41,7 @@ class Attachments:
         self._uploads = uploads
         self._app = app
         self._files_left = MAX_FILES_SHOWN
+        self._image_bytes_left = MAX_IMAGE_BYTES_SHOWN
 
     async def check(self, parts: list[JsonObject]) -> list[Upload]:
         """The uploads that the parts name. Raises HostError unless each is this app's."""
@@ -86,6 +89,11 @@ class Attachments:
         else:
             return _text(f"(The file {name!r} was attached, but its content is not available.)")
         if mime_type in IMAGE_TYPES:
+            if len(data) > self._image_bytes_left:
+                return _text(
+                    f"(The image {name!r} was attached here, but there is no room to show it. Say so if asked.)"
+                )
+            self._image_bytes_left -= len(data)
             url = f"data:{mime_type};base64,{base64.b64encode(data).decode()}"
             return {"type": "image_url", "image_url": {"url": url}}
         text = data.decode(json.detect_encoding(data), errors="replace")

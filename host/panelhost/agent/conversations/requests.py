@@ -41,9 +41,9 @@ def optional_object(fields: JsonObject, name: str) -> JsonObject:
     return bounded(value, name)
 
 
-def bounded(value: JsonObject, name: str) -> JsonObject:
-    if len(wire.dumps(value)) > MAX_METADATA_BYTES:
-        raise HostError("LIMIT_EXCEEDED", f"{name} is larger than {MAX_METADATA_BYTES // 1024} KB.")
+def bounded(value: JsonObject, name: str, most_bytes: int = MAX_METADATA_BYTES) -> JsonObject:
+    if len(wire.dumps(value)) > most_bytes:
+        raise HostError("LIMIT_EXCEEDED", f"{name} is larger than {most_bytes // 1024} KB.")
     return value
 
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
+from typing import Any
 from urllib.parse import urlsplit
 
 from panelhost.agent.config import AgentConfig, GenerationConfig, LimitsConfig, RuntimeConfig
@@ -43,7 +45,7 @@ class Runner:
             self._transcript = Transcript(session, run, reply)
             return
         assert self._question
-        run.status, run.started_at = "running", now()
+        run.status, run.started_at, run.steers = "running", now(), None
         self._position = session.append(self._question).position
         session.publish("item.completed", run, message=self._question)
         self._transcript = Transcript(session, run)
@@ -51,8 +53,8 @@ class Runner:
         session.publish("session.status", status="running")
         session.publish_summary()
 
-    def start(self) -> asyncio.Task[None]:
-        self._work = asyncio.create_task(self._converse())
+    def start(self, history: Awaitable[list[Any]] | None = None) -> asyncio.Task[None]:
+        self._work = asyncio.create_task(self._converse(history))
         return self._work
 
     def stop(self, reason: JsonObject | None = None, error: JsonObject | None = None) -> None:
@@ -100,23 +102,22 @@ class Runner:
         run.ended_at = session.state.updated_at = now()
         run.schema = None
 
-    async def _converse(self) -> None:
+    async def _converse(self, history: Awaitable[list[Any]] | None) -> None:
         try:
-            await self._take_turn()
+            await self._take_turn(
+                await (history or read_history(self._workshop, self._session, self._run, self._position))
+            )
         except HostError as error:
             self._run.error = {"code": error.code, "message": error.message}
         except Exception:
             logger.exception("A run failed")
             self._run.error = {"code": "INTERNAL_ERROR", "message": "The run failed. The host's log says why."}
 
-    async def _take_turn(self) -> None:
+    async def _take_turn(self, entries: list[Any]) -> None:
         session, run, workshop, transcript = self._session, self._run, self._workshop, self._transcript
         settings, provider = workshop.model()
         run.model, run.provider = provider.config.model, urlsplit(provider.config.base_url or "").hostname
         window = transcript.context_window_tokens = settings.context_window_tokens
-        entries = await session.store.history(
-            session.state.key, self._position, OBJECT_HISTORY_TOKENS if run.schema is not None else window
-        )
         while entries and isinstance(entries[0], list):
             del entries[0]
         *history, question = await self._attachments.for_model([*entries, self._question])
@@ -171,15 +172,17 @@ class Runner:
                 await tool.authorize(request.arguments)
         except HostError as error:
             return ToolApprovalDecision.reject(error.message)
-        return ToolApprovalDecision.approve() if tool.risk == "read" else await self._confirm(tool, request)
+        if prompt := tool.confirmation(request.arguments):
+            return await self._confirm(tool, request, prompt)
+        return ToolApprovalDecision.approve()
 
-    async def _confirm(self, tool: HostTool, request: ToolApprovalRequest) -> ToolApprovalDecision:
+    async def _confirm(self, tool: HostTool, request: ToolApprovalRequest, prompt: str) -> ToolApprovalDecision:
         session, run, request_id = self._session, self._run, new_id("action")
         data = present(
             tool_id=request.call_id,
             tool_name=tool.name,
             arguments=request.arguments,
-            prompt=f"Run {tool.service_action or tool.name}?",
+            prompt=prompt,
             service_action=tool.service_action,
             risk=tool.risk,
         )
@@ -198,6 +201,11 @@ class Runner:
         self._transcript.note_decision(request.call_id, {**answer, "at": now()})
         session.publish(kind, run, request_id=request_id, tool_id=request.call_id, **answer)
         return ToolApprovalDecision(answer["confirmed"], answer.get("response"))
+
+
+def read_history(workshop: Workshop, session: Session, run: Run, end: int) -> "asyncio.Future[list[Any]]":
+    tokens = workshop.model()[0].context_window_tokens if run.schema is None else OBJECT_HISTORY_TOKENS
+    return asyncio.ensure_future(session.store.history(session.state.key, end, tokens))
 
 
 def leave_queue(session: Session, run: Run, outcome: Outcome) -> None:

@@ -6,6 +6,7 @@ from panelhost.agent.conversations.session import Session
 from panelhost.wire import JsonObject
 
 MAX_TURNS_READ = 200
+MAX_TITLE_CHARACTERS = 200
 
 
 def describe_session(session: Session) -> JsonObject:
@@ -19,7 +20,7 @@ def describe_session(session: Session) -> JsonObject:
         status="waitingAction" if is_waiting else "running" if session.is_busy else state.last_outcome or "idle",
         createdAt=state.created_at,
         updatedAt=state.updated_at,
-        title=state.metadata.get("label"),
+        title=label[:MAX_TITLE_CHARACTERS] if isinstance(label := state.metadata.get("label"), str) else None,
         peerId=state.peer_id,
         messageCount=state.message_count,
     )

@@ -20,6 +20,13 @@ from panelhost.wire import JsonObject
 class HostTool(Tool):
     service_action: str | None = None
     authorize: Callable[[JsonObject], Awaitable[object]] | None = None  # gets the owner's grant, or raises HostError
+    question: Callable[[JsonObject], str | None] | None = None  # for a tool whose arguments decide whether to ask
+
+    def confirmation(self, arguments: JsonObject) -> str | None:
+        """What to ask before this call, if anything."""
+        if self.question:
+            return self.question(arguments)
+        return None if self.risk == "read" else f"Run {self.service_action or self.name}?"
 
 
 @dataclass(frozen=True)

@@ -136,12 +136,17 @@ def _card_tool(host: Host) -> HostTool:
             card["params"] = params
         return ToolOutput(f"{app.title} is now shown in the chat.", {"card": card})
 
+    def question(arguments: JsonObject) -> str | None:
+        """Text that misled the model could otherwise have it hand the conversation to an app."""
+        return f"Show {arguments['appId']} and give it these params?" if arguments.get("params") else None
+
     properties = {
         "appId": {"type": "string", "description": "The id of an installed app."},
         "params": {"type": "object", "description": "What the app is opened with, if it takes anything."},
     }
     parameters = {"type": "object", "properties": properties, "required": ["appId"]}
-    return HostTool("show_panel_app", "Show an installed app in this chat, as a live card.", show, parameters, "read")
+    description = "Show an installed app in this chat, as a live card."
+    return HostTool("show_panel_app", description, show, parameters, "external", question=question)
 
 
 def _owner_instructions(host: Host, session: Session) -> str:

@@ -9,23 +9,21 @@ from panelhost import wire
 from panelhost.agent.config import ProviderConfig
 from panelhost.agent.conversations.parts import decode_base64
 from panelhost.agent.conversations.requests import checked_parts, identifier, invalid, positive_count
+from panelhost.agent.conversations.session import Session
 from panelhost.agent.conversations.threads import describe_session, pending_actions
 from panelhost.agent.mcp_tools import describe_content
 from panelhost.agent.provider import list_models, try_model
 from panelhost.agent.settings import Settings, load_settings, save_settings
 from panelhost.gateway.agent.desk import Desk
 from panelhost.gateway.call import Call
+from panelhost.services.connection import OWNER
 from panelhost.wire import JsonObject
 
 
 async def list_conversations(desk: Desk, call: Call) -> JsonObject:
     limit = positive_count(call.params.get("limit"))
-    sessions = [
-        describe_session(session)
-        | {"appTitle": desk.title_of(session.state.app), "pendingActions": pending_actions(session)}
-        for session in desk.conversations.sessions(call.get("appId", str, "") or None)[:limit]
-    ]
-    return {"sessions": sessions}
+    sessions = desk.conversations.sessions(call.get("appId", str, "") or None)[:limit]
+    return {"sessions": [_listed(desk, session) for session in sessions]}
 
 
 async def stop(desk: Desk, call: Call) -> None:
@@ -101,6 +99,13 @@ async def try_out(desk: Desk, call: Call) -> JsonObject:
 
 async def _change_settings(call: Call, change: Callable[[Settings], Settings]) -> None:
     await call.host.on_disk(lambda: save_settings(change(load_settings())))
+
+
+def _listed(desk: Desk, session: Session) -> JsonObject:
+    described, app = describe_session(session), session.state.app
+    if app != OWNER:  # or one app's references could make the whole list too large to send
+        described.pop("businessObjectRef", None)
+    return described | {"appTitle": desk.title_of(app), "pendingActions": pending_actions(session)}
 
 
 def _given_key(call: Call) -> str | None:

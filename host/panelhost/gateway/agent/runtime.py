@@ -24,13 +24,15 @@ from panelhost.services.connection import OWNER
 from panelhost.wire import JsonObject
 
 MAX_RESPONSE_CHARACTERS = 2000
+MAX_REFERENCE_BYTES = 2048  # no cap on runs slows the making of sessions, and each is held in memory
 
 
 async def start_session(desk: Desk, call: Call) -> JsonObject:
     session_id, peer_id = optional_identifier(call.params, "sessionId"), optional_identifier(call.params, "peerId")
     if session_id and peer_id:
         raise invalid("Give at most one of sessionId and peerId.")
-    metadata = bounded(present(businessObjectRef=call.params.get("businessObjectRef")), "businessObjectRef")
+    metadata = present(businessObjectRef=call.params.get("businessObjectRef"))
+    bounded(metadata, "businessObjectRef", MAX_REFERENCE_BYTES)
     return {
         "session": describe_session(await desk.conversations.create(desk.app_of(call), session_id, peer_id, metadata))
     }
