@@ -12,10 +12,11 @@ from mcp import MCPError
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.streamable_http import EventStore
 from mcp.shared.auth import OAuthToken
 from mcp.types import ToolAnnotations
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 
 FOLDER, HABITS = Path(sys.argv[1]), set(sys.argv[3:])
 listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
@@ -128,6 +129,13 @@ async def slow(ctx: Context, steps: int, seconds: float = 0):
 
 
 @server.tool()
+async def hang_up(ctx: Context):
+    note("calls", "hang_up")
+    await ctx.report_progress(1)
+    await ctx.close_sse_stream()
+
+
+@server.tool()
 async def grow(ctx: Context):
     server.add_tool(lambda: "new", name="fresh", annotations=READS)
     await (ctx.session.send_tool_list_changed() if "old" in HABITS else ctx.notify_tools_changed())
@@ -143,7 +151,23 @@ def today() -> str:
     return "nothing yet"
 
 
-if "sse" in HABITS:
+for number in range(150 if "many" in HABITS else 0):
+    server.resource(f"notes://{number}", name=f"note {number}")(lambda: "")
+
+
+class Numbering(EventStore):
+    """Numbered events make a client try to resume a stream that breaks."""
+
+    async def store_event(self, stream_id, message):
+        return secrets.token_hex(8)
+
+    async def replay_events_after(self, last_event_id, send_callback):
+        return None
+
+
+if "resumes" in HABITS:
+    inner = server.streamable_http_app(event_store=Numbering(), retry_interval=100)
+elif "sse" in HABITS:
     inner = server.sse_app(sse_path="/mcp")
 else:
     inner = server.streamable_http_app(json_response="json" in HABITS)
@@ -155,6 +179,10 @@ async def app(scope, receive, send):
         await PlainTextResponse("Who are you?", 401)(scope, receive, send)
     elif headers and "old" in HABITS and headers.get("mcp-protocol-version", "") >= "2026":
         await PlainTextResponse("Unsupported protocol version", 400)(scope, receive, send)
+    elif headers and "last-event-id" in headers:  # as after a restart
+        await PlainTextResponse("No such session", 404)(scope, receive, send)
+    elif headers and scope["path"] == "/moved":
+        await RedirectResponse(scope["query_string"].decode())(scope, receive, send)
     else:
         await inner(scope, receive, send)
 

@@ -37,11 +37,29 @@ def read(tmp_path, monkeypatch):
         {"servers": {"my server": {"type": "stdio", **COMMAND, "env": {"UNSET": None}}}, "inputs": []},
         {"mcp": {"servers": {"my.server": COMMAND}}},
         '// mine\n{"servers": {"my-server": {"command": "server", "args": ["--port", "80",],},},}',
+        {"mcpServers": {"my-server": {"command": "server --port '80'", "env": {}}}},
+        {"mcpServers": {"my-server": {"command": "server --port", "args": ["80"], "enabled": True}}},
+        {"servers": {"my-server": {**COMMAND, "gallery": True, "version": "1.0.0", "dev": {"watch": "*.js"}}}},
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_each_editors_form_reads_the_same(read, tmp_path, config, encoding):
-    assert read(config, encoding)["my-server"].launch.describe() == ["server --port 80", f"in {tmp_path}"]
+    entry = read(config, encoding)["my-server"]
+    assert (entry.launch.describe(), entry.advice) == (["server --port 80", f"in {tmp_path}"], ())
+
+
+def test_a_path_with_spaces_stays_one_word(read, tmp_path):
+    (tmp_path / "my server").touch()
+    for command in ("/opt/My Tools/server", "my server"):
+        assert read({"servers": {"a": {"command": command}}})["a"].launch.command == command
+
+
+def test_python_is_the_owners_own(host, planned, tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@" own\n')
+    python.chmod(0o700)
+    configure(host, demo=planned.entry | {"command": "python", "env": {"PATH": str(tmp_path)}})
+    assert try_tool(host, "demo.echo", process=True)["structuredContent"]["argv"] == ["own"]
 
 
 def test_a_name_without_latin_letters_still_gets_an_id(read):
@@ -57,6 +75,7 @@ def test_a_name_without_latin_letters_still_gets_an_id(read):
         ({"type": "carrier-pigeon", "url": "https://example.com"}, "not a known type"),
         ({"command": "x", "url": "https://example.com"}, "both"),
         ({"command": ["npx", "x"]}, "(mcpServers.bad.command): It must be a string"),
+        ({"command": "npx 'x"}, "quote"),
         ({"command": "x", "args": "-y x"}, '"args" must be a list'),
         ({"command": "x", "env": ["A=1"]}, '"env" must be an object'),
         ({"url": "example.com/mcp"}, "not an http or https address"),
@@ -200,6 +219,32 @@ def test_failures_show_in_the_shell_without_secrets_and_affect_nothing_else(host
     rows = host.visit("/services").get_by_role("listitem")
     expect(rows.filter(has_text="absent")).to_contain_text("Install it, or give its full path")
     expect(rows.filter(has_text="bad")).to_contain_text('no "command" or "url"')
+
+
+def test_a_program_that_repeats_its_key_in_an_error_does_not_pass_it_on(host, planned):
+    keys = {"args": [*planned.entry["args"], "--api-key", "secret-in-args"], "env": {"TOKEN": "secret-in-env"}}
+    configure(host, demo=planned.entry | keys, absent={"command": "./no such/server --token=secret-in-command"})
+    with pytest.raises(HostError, match=r"bad \[secret\] and \[secret\]"):
+        try_tool(host, "demo.echo", fail="bad secret-in-args and secret-in-env")
+    result = try_tool(host, "demo.echo", isError="bad secret-in-env")
+    assert result["structuredContent"]["arguments"] == {"isError": "bad [secret]"}
+    with pytest.raises(HostError, match=r"--token=\[secret\]"):
+        try_tool(host, "absent.any")
+
+
+def test_keys_pasted_in_arguments_and_addresses_leave_the_workspace(host, planned):
+    arguments = ["--api-key", "secret-1", "--api-key=secret-2", "Authorization: Bearer secret-3"]
+    arguments += ["postgres://me:secret-4@localhost:5432/db", "--ssh-key", "/keys/mine", "--auth-mode", "global"]
+    pasted = {
+        "demo": planned.entry | {"args": planned.entry["args"] + arguments},
+        "line": {"command": "env API_KEY=secret-5 server", "env": {"DB": "mysql://me:secret-6@localhost"}},
+        "far": {"url": "https://example.com/mcp?apiKey=secret-7&profile=plain"},
+    }
+    host.call("servers.add", {"text": json.dumps(pasted)})
+    saved = (host.workspace / "mcp.json").read_text()
+    assert "secret-" not in saved
+    assert all(kept in saved for kept in ("/keys/mine", "global", "mcp?apiKey=${input:apiKey}&profile=plain"))
+    assert try_tool(host, "demo.echo", process=True)["structuredContent"]["argv"] == arguments
 
 
 def test_adding_and_removing_keep_the_rest_of_the_file(host):

@@ -83,6 +83,34 @@ def test_a_call_cut_off_by_a_crash_is_not_sent_again(host, remote):
     assert server.notes("slow") == ["waiting"]
 
 
+def test_a_call_whose_stream_cannot_be_resumed_is_not_sent_again(host, remote):
+    server = remote("old", "resumes")
+    configure(host, far={"url": server.url})
+    with pytest.raises(HostError) as raised:
+        try_tool(host, "far.hang_up")
+    assert server.notes("calls") == ["hang_up"]
+    assert "may have run" in raised.value.message
+    assert try_tool(host, "far.add", a=1, b=2)["structuredContent"] == {"result": 3}
+
+
+def test_watching_many_resources_leaves_room_for_calls(host, remote):
+    app = open_app(host, url=remote("many").url, timeoutMs=10_000)
+    subscribe(app, "far")
+    subscribe(app, "far", "notes://another")
+    app.invoke("far.touch")
+    assert app.wait_for("events[0]") == {"type": "resource-updated", "uri": "notes://today"}
+
+
+def test_a_redirect_is_followed_only_within_the_server(host, remote):
+    server, other = remote(), remote()
+    near, away = ({"url": f"{server.origin}/moved?{to.url}", "headers": {"X-Api-Key": "k"}} for to in (server, other))
+    configure(host, near=near, away=away)
+    assert try_tool(host, "near.about")["structuredContent"]["key"] == "k"
+    with pytest.raises(HostError, match="(?i)redirect"):
+        try_tool(host, "away.about")
+    assert other.notes("calls") == []
+
+
 def test_the_prompt_names_what_is_sent_where_and_no_failure_repeats_it(host, remote):
     server = remote()
     host.env["FAR_KEY"] = "key-from-the-host"

@@ -10,9 +10,11 @@ from playwright.sync_api import expect
 
 from mcp_servers.servers import HERE, PAGE_TYPE, READS, configure, page, start, tool
 from panelhost.errors import HostError
+from panelhost.gateway.table import load_methods
 from panelhost.testing.app import App
 from panelhost.testing.model import ScriptedModel
 from panelhost.testing.waiting import until
+from support.wire import answer_prompt, code_of, fails_with, gateway_socket, request
 
 URI = "ui://demo/page"
 TOOLS = [
@@ -125,10 +127,55 @@ def test_calls_obey_visibility_and_consent(host, view, planned):
     view.run("tell('notifications/cancelled', { requestId: lastId })")
     until(lambda: "notifications/cancelled" in planned.requests, "the cancellation")
 
+
+def test_each_row_for_views_is_closed_to_other_apps_and_needs_a_grant_to_reach_the_server(host, install, planned):
+    rows = {name: row for name, row in load_methods().items() if name.startswith("views.") and row.callers != "owner"}
+    params = {"actionId": "demo.helper", "method": "resources/read", "uri": NOTE["uri"]}
+    install()
     host.panel("other", actions=["demo.helper"])
     host.grant("other")
-    with pytest.raises(HostError, match="no method"):
-        host.call("views.read", {"method": "resources/read", "uri": NOTE["uri"]}, app="other")
+    host.restart()
+    before = planned.requests
+    with gateway_socket(host, "other") as socket:
+        socket.send(*(request(name, params, id=name) for name in rows))
+        assert {code_of(socket.reply()) for _ in rows} == {"METHOD_NOT_FOUND"}
+    with gateway_socket(host, "demo.show") as socket:
+        socket.send(*(request(name, params, id=name) for name in rows))
+        answer_prompt(host, "reject")
+        replies = (reply for reply in iter(socket.reply, None) if "id" in reply)
+        assert {code_of(next(replies)) for row in rows.values() if row.needs} == {"AUTHORIZATION_REJECTED"}
+    assert planned.requests == before
+
+
+def test_a_tool_that_was_withdrawn_from_views_while_its_server_was_down_is_refused(host, install, planned):
+    install()
+    host.grant("demo.show")
+    host.restart()
+    planned.plan([TOOLS[0], tool("helper", READS, visibility=["model"])])
+    with fails_with("SERVICE_APP_ACTION_NOT_DECLARED"):
+        host.call("views.callTool", {"actionId": "demo.helper"}, app="demo.show")
+    assert "tools/call helper" not in planned.requests
+
+
+def test_a_view_cannot_raise_and_withdraw_questions_in_a_loop(view):
+    begin(view, "ui/message", role="user", content=text("first"))
+    expect(view.prompt).to_contain_text("first")
+    view.run("tell('notifications/cancelled', { requestId: lastId })")
+    expect(view.page.get_by_role("button", name="Let it ask")).to_be_visible()
+    assert ask(view, "ui/message", role="user", content=text("second")) == {"isError": True}
+
+
+def test_a_message_from_a_tab_starts_a_conversation_and_local_storage_is_kept(host, model, view):
+    view.run("localStorage.zoom = 2")
+    ask(view, "ui/update-model-context", structuredContent={"selected": "row seven"})
+    model.say("Answered.")
+    run = begin(view, "ui/message", role="user", content=text("From the tab"))
+    view.answer("Allow")
+    assert view.result(run) == {}
+    sent = json.dumps(until(lambda: model.requests, "the turn")[0]["messages"])
+    assert all(words in sent for words in ("From the tab", "row seven"))
+    view.page.reload()
+    assert ready(view).run("return localStorage.zoom") == "2"
 
 
 def test_nothing_starts_until_the_owner_agrees(host, install, planned):

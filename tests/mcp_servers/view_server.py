@@ -24,7 +24,8 @@ def call(request, name, arguments, _meta=None):
     echo = {"name": name, "arguments": arguments}
     if "process" in arguments:
         echo |= {"env": dict(os.environ), "argv": sys.argv[2:], "cwd": str(Path.cwd())}
-    return {"content": [{"type": "text", "text": f"ran {name}"}], "structuredContent": echo, "_meta": {"for": "view"}}
+    result = {"content": [{"type": "text", "text": f"ran {name}"}], "structuredContent": echo, "_meta": {"for": "view"}}
+    return result | {"isError": "isError" in arguments}
 
 
 for line in sys.stdin:

@@ -31,7 +31,8 @@ export async function addServer() {
   };
   const about =
     "Paste its JSON as you would for Claude Desktop, Cursor or VS Code. Nothing starts yet. " +
-    "Keys in its env and headers are saved outside the workspace.";
+    "Keys that are named as such are saved outside the workspace. Any other, such as one in an address's path " +
+    `or alone in args, stays in mcp.json: write \${input:name} in its place, and enter it on the next page.`;
   const cancel = h("button", { type: "button", class: "button", onclick: () => dialog.close() }, "Cancel");
   const form = h(
     "form",

@@ -98,7 +98,8 @@ function confirm(frame, title, wish, details, signal) {
       if (!isAllowed) frame.banner(refusalBanner(frame));
       resolve(isAllowed);
     };
-    const withdraw = () => ((frame.linkState = "free"), resolve(false));
+    // Withdrawing counts as a refusal, or a view could bring the dialog back in a loop.
+    const withdraw = () => settle(false);
     signal.addEventListener("abort", withdraw);
     askOwner({ title, text: `The view “${frame.app?.title.slice(0, 60)}” wants to ${wish}.`, details }, settle, signal);
   });

@@ -3,24 +3,25 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from panelhost.catalog.entries import Action, ServiceApp
 from panelhost.catalog.seen_tools import SeenTools, action_of, part
+from panelhost.catalog.written_secrets import URL_KEYS, WrittenSecrets
 from panelhost.diagnostics import Diagnostic, InvalidFile, misspelt_keys, read_json_object
 from panelhost.errors import HostError
 from panelhost.services.command import ConfiguredCommand
 from panelhost.services.private import server_folder
 from panelhost.services.remote import RemoteLaunch
 from panelhost.services.service import DEFAULT_TIMEOUT_SECONDS
-from panelhost.services.variables import REFERENCE, SECRET_NAME, SHORTEST_SECRET
+from panelhost.services.variables import REFERENCE
 from panelhost.wire import JsonObject
 
 MAX_SERVERS = 200
 SECTIONS = (("mcpServers",), ("servers",), ("mcp", "servers"))
-URL_KEYS = ("url", "serverUrl", "httpUrl")
 KEYS = ("type", "command", "args", "env", "envFile", "cwd", "url", "headers", "disabled", "description", "timeoutMs")
 TYPES = ("stdio", "http", "streamablehttp", "sse")
 EDITOR_VARIABLE = re.compile(r"\$\{(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/)\}")
@@ -72,15 +73,6 @@ def service_id_for(name: str) -> str:
     )
 
 
-def literal_secrets(fields: Any) -> Iterator[tuple[str, str]]:
-    """The field and the name of each setting that looks like a secret written out."""
-    for key in ("env", "headers"):
-        for name, value in part(fields, key).items():
-            is_literal = isinstance(value, str) and "${" not in value and len(value) >= SHORTEST_SECRET
-            if is_literal and SECRET_NAME.search(name):
-                yield key, name
-
-
 def input_descriptions(config: JsonObject) -> dict[str, str]:
     listed = config.get("inputs") or part(config, "mcp").get("inputs")
     inputs = map(part, listed if isinstance(listed, list) else [])
@@ -103,11 +95,9 @@ class _Server:
                 self._advise(
                     "mcp.server.keyMisspelt", key, f'"{key}" is not a known field.', f'Did you mean "{meant}"?'
                 )
-        for key, name in literal_secrets(self._fields):
-            fix = f'Write "${{input:{name}}}" in its place, and enter the value on the service\'s page.'
-            self._advise(
-                "mcp.server.secretInWorkspace", f"{key}.{name}", "Whoever gets this file gets this secret.", fix
-            )
+        for secret in WrittenSecrets(self._fields).found:
+            fix = f'Write "${{{secret.variable}}}" in its place, and enter the value on the service\'s page.'
+            self._advise("mcp.server.secretInWorkspace", secret.where, "Whoever gets this file gets this secret.", fix)
         launch, timeout = self._launch(), self._timeout()
         return ServiceApp(
             id=self._id,
@@ -150,15 +140,26 @@ class _Server:
         if not isinstance(arguments, list):
             self._fault("args", '"args" must be a list.', 'Write each argument on its own: ["-y", "server"].')
             arguments = []
+        command, *words = self._words(command)
         return ConfiguredCommand(
             command=_from_home(command),
-            args=tuple(self._scalar(f"args[{index}]", value) for index, value in enumerate(arguments)),
+            args=(*words, *(self._scalar(f"args[{index}]", value) for index, value in enumerate(arguments))),
             cwd=Path(_from_home(self._text("cwd"))),
             env=self._settings("env"),
             env_file=self._workspace / _from_home(env_file) if env_file else None,
             workspace=self._workspace,
             private_folder=server_folder(self._workspace, self._id, "command"),
         )
+
+    def _words(self, command: str) -> list[str]:
+        """Cursor writes a whole command line in "command". A path with spaces in it is no such line."""
+        written = str(self._fields["command"]).strip()
+        if re.match(r"[\w.-]+\s", written) and not os.path.isfile(self._workspace / command):  # noqa: PTH113 - never raises
+            try:
+                return [self._scalar("command", word) for word in shlex.split(written, posix=os.name != "nt")]
+            except ValueError:
+                self._fault("command", "A quote in it is never closed.", 'Put its arguments in "args".')
+        return [command]
 
     def _remote(self, key: str, url: str, kind: str) -> RemoteLaunch:
         if not (re.match(r"https?://[^\s/]\S*$", url) or REFERENCE.match(url)):

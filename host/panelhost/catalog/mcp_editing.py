@@ -15,25 +15,28 @@ from panelhost.catalog.mcp_config import (
     Configured,
     input_descriptions,
     is_server,
-    literal_secrets,
     read_servers,
     servers_in,
 )
 from panelhost.catalog.seen_tools import part
 from panelhost.catalog.sources import MCP_CONFIG
+from panelhost.catalog.written_secrets import WrittenSecrets
 from panelhost.diagnostics import InvalidFile, read_json_object, read_text
 from panelhost.errors import HostError
 from panelhost.limits import MANIFEST_BYTES
 from panelhost.paths import write_private
-from panelhost.services.variables import INPUT, save_values
+from panelhost.services.variables import save_values
 from panelhost.wire import JsonObject
 
 
 def add_servers(workspace: Path, pasted: str, taken: Collection[str]) -> list[str]:
     """Add all or none, and give their ids. Secrets go to the owner's folder. Raises InvalidFile or HostError."""
     path, given = workspace / MCP_CONFIG, _parse_pasted(pasted)
-    servers = {steps[-1]: fields for steps, fields in servers_in(given)}
-    secrets = {name: _take_secrets(fields) for name, fields in servers.items()}
+    servers, secrets = {}, {}
+    for (*section_keys, name), fields in list(servers_in(given)):
+        written = WrittenSecrets(fields)
+        servers[name] = part(given, *section_keys)[name] = written.replaced
+        secrets[name] = {secret.variable: secret.value for secret in written.found}
     entries = read_servers(given, path, workspace)
     if faults := [fault for entry in entries for fault in entry.faults]:
         raise InvalidFile(*faults)
@@ -80,16 +83,6 @@ def _parse_pasted(text: str) -> JsonObject:
     if is_server(config) and isinstance(config.get("name"), str):
         return {"mcpServers": {config.pop("name"): config}}
     return {"mcpServers": config} if any(map(is_server, config.values())) and not any(servers_in(config)) else config
-
-
-def _take_secrets(fields: Any) -> dict[str, str]:
-    taken = {}
-    for key, name in list(literal_secrets(fields)):
-        variable = INPUT + re.sub(r"[}:]", "-", name)
-        scheme = "Bearer " if fields[key][name].startswith("Bearer ") else ""
-        taken[variable] = fields[key][name].removeprefix(scheme)
-        fields[key][name] = f"{scheme}${{{variable}}}"
-    return taken
 
 
 class _File:

@@ -38,9 +38,16 @@ class CommandLaunch:
         return await self._start(observer, Variables())
 
     async def _start(self, observer: Observer, variables: Variables) -> Connection:
+        with variables.concealing_failures():
+            connection = await self._spawn(observer, variables)
+            await connection.initialize()
+        return variables.guard(connection)
+
+    async def _spawn(self, observer: Observer, variables: Variables) -> StdioConnection:
         try:
             environment = self._environment(variables)
             command, *arguments = self._command_line(variables, environment)
+            variables.note_secrets_in(" ".join(arguments))
             folder = self._folder(variables)
             _, connection = await asyncio.get_running_loop().subprocess_exec(
                 lambda: StdioConnection(ConcealingObserver(observer, variables)),
@@ -52,11 +59,10 @@ class CommandLaunch:
             )
         except (OSError, ValueError) as error:
             raise ServiceFailure(f"{self.command} cannot be run in {self.cwd}: {error}") from None
-        await connection.initialize()
         return connection
 
     def _command_line(self, variables: Variables, environment: Mapping[str, str]) -> list[str]:
-        return [self.command, *self.args]
+        return [sys.executable if self.command == "python" else self.command, *self.args]
 
     def _folder(self, variables: Variables) -> Path:
         return self.cwd
@@ -115,8 +121,6 @@ class ConfiguredCommand(CommandLaunch):
 
 
 def _program(command: str, folder: Path, environment: Mapping[str, str]) -> str:
-    if command == "python":
-        return sys.executable
     command = "node" if command == "node.exe" else command
     is_path = Path(command).name != command
     found = None if is_path else shutil.which(command, path=environment.get("PATH"))

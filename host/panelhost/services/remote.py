@@ -47,8 +47,9 @@ class RemoteLaunch:
         from panelhost.services.remote_connection import RemoteConnection
 
         connection = RemoteConnection(endpoint, ConcealingObserver(observer, endpoint.variables))
-        await connection.open()
-        return connection
+        with endpoint.variables.concealing_failures():
+            await connection.open()
+        return endpoint.variables.guard(connection)
 
     async def endpoint(self) -> "Endpoint":
         """Made in a thread, since the SDK takes most of a second to import. Raises ServiceFailure."""

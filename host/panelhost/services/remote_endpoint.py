@@ -101,8 +101,7 @@ class Endpoint:
             case httpx2.RequestError() | ConnectionClosedError():
                 return ServiceFailure(f"the connection to {self.name} broke ({said}); the call may have run")
             case MCPError():
-                is_safe = self.variables.conceal(str(error.data)) == str(error.data)
-                return protocol_error(error.code, said, error.data if is_safe else None)
+                return protocol_error(error.code, said, error.data)
             case ValidationError():
                 problem = error.errors()[0]
                 return ServiceFailure(f"its reply is malformed: {field_path(problem['loc'])}: {problem['msg']}")
@@ -117,7 +116,10 @@ class HttpClient(httpx2.AsyncClient):
 
     def __init__(self, endpoint: Endpoint, auth: httpx2.Auth | None, on_stream_lost: Callable[[], None]) -> None:
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)  # each call has a limit of its own
-        super().__init__(headers=endpoint.headers, auth=auth, timeout=timeout, verify=endpoint.certificates)
+        limits = httpx2.Limits(max_connections=None)  # a long call holds one, and must not hold up the others
+        super().__init__(
+            headers=endpoint.headers, auth=auth, timeout=timeout, limits=limits, verify=endpoint.certificates
+        )
         self._endpoint = endpoint
         self._on_stream_lost = on_stream_lost
         self._has_had_stream = False
@@ -128,9 +130,11 @@ class HttpClient(httpx2.AsyncClient):
             if failure := await self._judge(response):
                 await response.aclose()
                 raise BadAnswer(failure)
-        except httpx2.RequestError:
+        except httpx2.RequestError as error:
             if request.method == "GET" and self._has_had_stream:
                 self._on_stream_lost()
+            if "last-event-id" in request.headers:  # whatever stops a resumption, the call itself had arrived
+                raise httpx2.ReadError("its stream could not be resumed") from error
             raise
         self._has_had_stream |= request.method == "GET" and response.is_success
         return response

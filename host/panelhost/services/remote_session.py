@@ -48,7 +48,10 @@ class RemoteSession:
         self._calls = 0
         self._is_retired = False
         self._watched: set[str] = set()
-        self._listeners: list[asyncio.Task[None]] = []
+        self._listeners: set[asyncio.Task[None]] = set()
+        self._resource_listener: asyncio.Task[None] | None = None
+        self._asked_for = 0
+        self._asking = asyncio.Lock()
         self.holder = asyncio.create_task(self._hold())
 
     async def wait_until_open(self) -> None:
@@ -91,8 +94,8 @@ class RemoteSession:
         """Ask for updates of these resources too."""
         added = [uri for uri in uris if uri not in self._watched]
         self._watched.update(added)
-        if added and self._client.session.discover_result:
-            await self._listen(resource_subscriptions=added)
+        if self._client.session.discover_result:
+            await asyncio.shield(self._listen_for_resources())  # a stream that was opened must be on record
             return
         for uri in added:
             with suppress(ServiceFailure):
@@ -161,7 +164,18 @@ class RemoteSession:
         if kinds and self._client.session.discover_result:
             await self._listen(**{f"{kind}_list_changed": True for kind in kinds})
 
-    async def _listen(self, **wanted: Any) -> None:
+    async def _listen_for_resources(self) -> None:
+        """A stream holds a connection, so one carries them all. It is replaced when there are more."""
+        async with self._asking:
+            uris, previous = sorted(self._watched), self._resource_listener
+            if len(uris) == self._asked_for or self._ending.is_set():
+                return
+            self._resource_listener = await self._listen(resource_subscriptions=uris)
+            self._asked_for = len(uris)
+            if previous and not self._resource_listener.done():
+                previous.cancel()
+
+    async def _listen(self, **wanted: Any) -> asyncio.Task[None]:
         answered = asyncio.Event()
 
         async def listen() -> None:
@@ -178,8 +192,11 @@ class RemoteSession:
                 answered.set()
             self._drop()
 
-        self._listeners.append(asyncio.create_task(listen()))
+        listener = asyncio.create_task(listen())
+        self._listeners.add(listener)
+        listener.add_done_callback(self._listeners.discard)
         await answered.wait()
+        return listener
 
     def _stop_listening(self) -> None:
         for listener in self._listeners:

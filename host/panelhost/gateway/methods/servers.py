@@ -16,7 +16,7 @@ from panelhost.diagnostics import InvalidFile, read_json_object
 from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.host import Host, on_start
-from panelhost.gateway.methods.services import as_seen as as_seen
+from panelhost.gateway.methods.services import as_seen
 from panelhost.gateway.table import method
 from panelhost.gateway.tool_memory import ToolMemory
 from panelhost.services.connection import ServiceFailure

@@ -11,7 +11,7 @@ from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
-from panelhost.services.connection import ServiceFailure
+from panelhost.services.connection import Connection, ServiceFailure
 from panelhost.services.remote import RemoteLaunch
 from panelhost.services.service import Service
 from panelhost.wire import JsonObject
@@ -110,13 +110,16 @@ async def _reconnect(service: Service, has_failed: asyncio.Event) -> None:
 
 async def _watch_resources(service: Service, uris: list[str], caller: str) -> None:
     """A server tells of a resource only when asked to, and forgets that when it restarts."""
+
+    async def watch(connection: Connection, uri: str) -> None:
+        with suppress(ServiceFailure):
+            await connection.request("resources/subscribe", {"uri": uri}, service.timeout, None, caller)
+
     with suppress(ServiceFailure):
         connection = await service.connect()  # kept, so that settings which change meanwhile are not started from here
         if not part(connection.capabilities, "resources").get("subscribe"):
             return
         if not uris:
             listed = (await connection.request("resources/list", {}, service.timeout, None, caller)).get("resources")
-            uris = [item["uri"] for item in (listed or [])[:MAX_RESOURCES] if "uri" in part(item)]
-        for uri in uris:
-            with suppress(ServiceFailure):
-                await connection.request("resources/subscribe", {"uri": uri}, service.timeout, None, caller)
+            uris = [str(item["uri"]) for item in (listed or [])[:MAX_RESOURCES] if "uri" in part(item)]
+        await asyncio.gather(*(watch(connection, uri) for uri in uris))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from panelhost import __version__
 from panelhost.catalog.entries import PanelApp
-from panelhost.catalog.seen_tools import SeenTools, part
+from panelhost.catalog.seen_tools import SeenTools, is_visible_to, part
 from panelhost.catalog.views import is_entry_point, view_uri
 from panelhost.consent import permissions
 from panelhost.errors import HostError
@@ -14,6 +14,7 @@ from panelhost.gateway.host import Host
 from panelhost.gateway.methods.actions import call_action, named_action
 from panelhost.gateway.methods.apps import OPENERS
 from panelhost.gateway.methods.subscriptions import any_action_of
+from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
 from panelhost.gateway.view_pages import declared_origins, fetch_page, keep_page, kept_wishes
 from panelhost.services.connection import ServiceFailure
@@ -108,7 +109,20 @@ def own_tool(call: Call) -> str:
     return named_action(call)
 
 
-method("views.callTool", callers="apps", needs=own_tool)(call_action)
+@method("views.callTool", callers="apps", needs=own_tool)
+async def call_tool(call: Call) -> JsonObject:
+    """The permission rests on the tools as last seen, and a server that starts only now may list others."""
+    action_id, service = call.params["actionId"], call.host.services.get(own_service(call))
+    launch = service.launch
+    try:
+        await service.connect()
+        if service.launch != launch:
+            raise ServiceFailure("its settings changed while it started")
+    except ServiceFailure as failure:
+        raise runtime_failure(action_id, failure, failure.details) from None
+    if not is_visible_to("app", service.tools.get(action_id.partition(".")[2], {})):
+        raise HostError("SERVICE_APP_ACTION_NOT_DECLARED", f"{action_id} is no longer open to views.")
+    return await call_action(call)
 
 
 @method("views.read", callers="apps", needs=lambda call: any_action_of(call, own_service(call)))
