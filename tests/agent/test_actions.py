@@ -1,6 +1,7 @@
 """The agent's use of services' actions: what it is offered, and who must agree."""
 
 import json
+import sys
 from pathlib import Path
 
 from panelhost.testing.waiting import until
@@ -151,7 +152,7 @@ def test_a_card_gets_params_only_if_the_owner_confirms_them(owner, model):
 
 
 def test_the_owners_chat_connects_to_a_configured_server_only_after_asking(agent_host, owner, model):
-    server = {"command": "python", "args": [str(Path(__file__).with_name("calculator_server.py"))]}
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("calculator_server.py"))]}
     agent_host.write(".", {"mcp.json": json.dumps({"mcpServers": {"calc": server}})})
     model.call("calc_connect")
     model.say("Done.")

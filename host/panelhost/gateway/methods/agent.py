@@ -27,7 +27,7 @@ class DeskLoader:
     async def desk(self) -> "Desk":
         async with self._lock:
             if not hasattr(self, "_desk"):
-                for name in ("bridge", "client", "runtime", "owner"):
+                for name in ("bridge", "client", "runtime", "owner", "settings"):
                     await asyncio.to_thread(importlib.import_module, f"{PACKAGE}.{name}")
                 from panelhost.gateway.agent.desk import Desk
 
@@ -74,12 +74,12 @@ _row("conversations.stop", "owner.stop", "owner")
 _row("conversations.delete", "owner.delete", "owner")
 _row("conversations.deleteAll", "owner.delete_all", "owner")
 _row("conversations.attachContext", "owner.attach_context", "owner")
-_row("conversations.usage", "owner.usage", "owner")
-_row("conversations.setCap", "owner.set_cap", "owner")
-_row("model.get", "owner.get_model", "owner")
-_row("model.save", "owner.save_model", "owner")
-_row("model.list", "owner.models", "owner")
-_row("model.test", "owner.try_out", "owner")
+_row("conversations.usage", "settings.usage", "owner")
+_row("conversations.setCap", "settings.set_cap", "owner")
+_row("model.get", "settings.get_model", "owner")
+_row("model.save", "settings.save_model", "owner")
+_row("model.list", "settings.models", "owner")
+_row("model.test", "settings.try_out", "owner")
 
 
 @method("client.serviceActions.list", callers="apps", needs=CLIENT)

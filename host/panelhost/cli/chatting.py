@@ -1,0 +1,84 @@
+"""The agent in a terminal."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from panelhost.agent import AgentRunResult, MessageHistory, Runtime, ToolApprovalDecision, ToolApprovalRequest
+from panelhost.agent.settings import load_settings
+
+
+def talk(message: str | None, config: Path | None, session: str | None, approves_all: bool) -> None:
+    try:
+        runtime = Runtime(config)
+        load_settings().resolve(runtime.config.provider)
+        with asyncio.Runner() as runner:
+            try:
+                runner.run(runtime.initialize_tools())
+                chat = _Chat(runtime, session, approves_all)
+                if message is None and sys.stdin.isatty():
+                    _converse(runner, chat)
+                elif runner.run(chat.say(message or _piped_message())).error:
+                    sys.exit(1)
+            finally:
+                runner.run(runtime.close())
+    except (TypeError, ValueError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+class _Chat:
+    def __init__(self, runtime: Runtime, session: str | None, approves_all: bool) -> None:
+        self._runtime = runtime
+        self._session = session
+        self._history = MessageHistory() if session is None else None
+        self._approves_all = approves_all
+
+    async def say(self, message: str) -> AgentRunResult:
+        result = await self._runtime.run_console(
+            message, session_id=self._session, history=self._history, approval_handler=self._approve
+        )
+        if self._history is not None:
+            self._history.replace_run_messages(result.messages)
+        return result
+
+    async def _approve(self, request: ToolApprovalRequest) -> ToolApprovalDecision:
+        tool = self._runtime.tools.get(request.name)
+        if self._approves_all or tool is None or tool.risk == "read":  # only the skill reader is not listed there
+            return ToolApprovalDecision.approve()
+        if not sys.stdin.isatty():
+            return ToolApprovalDecision.reject("Nobody is there to approve this call. Run with --yes to allow it.")
+        await asyncio.sleep(0.05)  # lets the renderer catch up, so that the question comes last
+        return ToolApprovalDecision(_confirm(f"Run {request.name} with {json.dumps(request.arguments)}?"))
+
+
+def _confirm(question: str) -> bool:
+    """Ctrl-C at the question means no."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        return False
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _piped_message() -> str:
+    if not (text := sys.stdin.read().strip()):
+        raise ValueError("There is no message. Give one as an argument, or pipe it in.")
+    return text
+
+
+def _converse(runner: asyncio.Runner, chat: _Chat) -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 (importing it gives `input` line editing)
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        while True:
+            if message := input("> ").strip():
+                with contextlib.suppress(KeyboardInterrupt):
+                    runner.run(chat.say(message))
+    click.echo()
