@@ -108,6 +108,11 @@ function explain(kind, message, url, detail) {
       return problem(`${url} was blocked`, cause, fix);
     }
     case "resource":
+      if (/^https?:/.test(url)) {
+        const cause = "Its server did not send it, or does not allow the origin null (CORS), which a module needs.";
+        const fix = "Check the address, and that the server sends Access-Control-Allow-Origin: *.";
+        return problem(`<${message}> could not load ${url}`, cause, fix);
+      }
       return problem(
         `<${message}> could not load ${url}`,
         "The file, or one that it imports, is missing, blocked or of the wrong type.",

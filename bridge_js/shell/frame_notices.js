@@ -73,7 +73,11 @@ export function refusalBanner(frame) {
     frame.banner(null);
     await gateway.call("prompts.allowAsking", { appId: frame.appId });
   };
-  return banner(frame, "A request was not allowed, so this app may not ask again.", button("Let it ask", allowAsking));
+  return banner(
+    frame,
+    "This app was not allowed what it asked for. It cannot ask again until you let it.",
+    button("Let it ask", allowAsking),
+  );
 }
 
 /** @param {AppFrame} frame */

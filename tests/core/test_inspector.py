@@ -73,3 +73,14 @@ def test_while_it_is_closed_the_console_is_untouched_and_its_code_is_not_loaded(
     assert not app.page.evaluate(
         "performance.getEntriesByType('resource').filter(({name}) => name.includes('inspector'))"
     )
+
+
+def test_it_shows_what_the_app_got_and_names_the_action_of_an_uncaught_failure(host):
+    host.panel("demo", "text<script type=module>await nextclaw.serviceActions.invoke('dice.' + 'roll')</script>")
+    app = host.open("demo")
+    panel = inspect(app)
+    expect(panel).to_contain_text("(dice.roll, SERVICE_APP_ACTION_NOT_DECLARED)")
+    expect(panel).to_contain_text('Add it to "actions"')
+    app.run("await nextclaw.storage.set('a', 'tea'); await nextclaw.storage.get('a')")
+    panel.locator("summary", has_text="storage.get").click()
+    expect(panel.locator("details.call[open]").get_by_label("Result")).to_have_text('→ "tea"')

@@ -134,3 +134,10 @@ def test_the_first_load_is_under_100_kb(host, path):
     page.wait_for_load_state("networkidle")
     sizes = page.evaluate("performance.getEntries().map(entry => entry.transferSize ?? 0)")
     assert 10_000 < sum(sizes) < 100_000
+
+
+def test_the_empty_launcher_adds_the_samples(host):
+    page = host.visit("/")
+    page.get_by_role("button", name="Add the sample apps").click()
+    expect(titles(page, "All apps")).to_contain_text(["Kanban", "Notes"])
+    expect(page.locator(".card .problem")).to_have_count(0)

@@ -8,6 +8,7 @@ import click
 import pytest
 
 from panelhost.cli.main import main
+from panelhost.testing import HostError
 from support.members import bridge_members
 
 ROOT = Path(__file__).parents[2]
@@ -79,4 +80,7 @@ def test_the_service_in_the_docs_runs(host):
     manifest, server = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/services.md").read_text(), re.DOTALL)[:2]
     host.write("service-apps/dice", {"service-app.json": manifest, "server.py": server})
     host.panel("demo", actions=["dice.roll"])
-    assert host.open("demo").invoke("dice.roll", {"sides": 1}) == {"value": 1}
+    app = host.open("demo")
+    assert app.invoke("dice.roll", {"sides": 1}) == {"value": 1}
+    with pytest.raises(HostError, match="at least one side"):
+        app.invoke("dice.roll", {"sides": 0})

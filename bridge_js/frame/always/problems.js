@@ -15,10 +15,18 @@ function show(value) {
   }
 }
 
+/** @param {any} error For a failed call, its code and its action say more than its position inside the bridge. */
+function describe(error) {
+  const facts = [error?.details?.actionId, error?.code].filter((fact) => typeof fact === "string");
+  return show(error) + (facts.length ? ` (${facts.join(", ")})` : "");
+}
+
 addEventListener(
   "error",
   (/** @type {Event} */ event) => {
-    if (event instanceof ErrorEvent) {
+    if (event instanceof ErrorEvent && event.filename.endsWith("nextclaw-bridge.js")) {
+      report({ kind: "error", message: `Uncaught ${describe(event.error)}` });
+    } else if (event instanceof ErrorEvent) {
       // The bridge sits in the page's first line, and moves its columns.
       const column = event.lineno === 1 && event.filename === location.href ? "" : `:${event.colno}`;
       const url = event.filename && `${event.filename}:${event.lineno}${column}`;
@@ -32,9 +40,8 @@ addEventListener(
 );
 
 addEventListener("unhandledrejection", ({ reason }) => {
-  const code = typeof reason?.code === "string" ? ` (${reason.code})` : "";
   const detail = reason?.stack && String(reason.stack);
-  report({ kind: "error", message: `Unhandled rejection: ${show(reason)}${code}`, detail });
+  report({ kind: "error", message: `Unhandled rejection: ${describe(reason)}`, detail });
 });
 
 let isConsoleWrapped = false;

@@ -222,7 +222,7 @@ function firstSteps(workspace) {
       " in this folder, and it appears here at once:",
     ),
     h("pre", {}, `${workspace}/panels`),
-    h("p", {}, "Or drop a package on this page, start from a template, or copy in the samples:"),
-    h("pre", {}, "panelhost new my-app\npanelhost serve --samples"),
+    h("p", {}, "Or drop a package on this page, or run ", h("code", {}, "panelhost new my-app"), "."),
+    h("button", { class: "button primary", onclick: () => gateway.call("apps.addSamples") }, "Add the sample apps"),
   );
 }

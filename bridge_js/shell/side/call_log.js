@@ -2,7 +2,8 @@
  * Pairs an app's calls with their answers, from the raw traffic of its link.
  *
  * @typedef {{label: string, input: string, startedAt: number, milliseconds?: number, result?: string,
- *   error?: {code: string, message: string}, decision: string, events: number, isStream: boolean}} LoggedCall
+ *   error?: {code: string, message: string}, decision: string, events: number, isStream: boolean,
+ *   method: string}} LoggedCall
  */
 
 const MAX_CALLS = 300;
@@ -12,7 +13,7 @@ const NEEDS_NO_GRANT = /^(storage|localStorage)\.|\.(list|revokeGrant)$/;
 
 /** @param {unknown} value */
 function preview(value) {
-  const text = JSON.stringify(value, null, 2) ?? "";
+  const text = JSON.stringify(value, null, 2) ?? "undefined";
   return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n… ${text.length} characters in all` : text;
 }
 
@@ -62,6 +63,7 @@ export class CallLog {
       decision: NEEDS_NO_GRANT.test(String(method)) ? "needs no grant" : "granted earlier",
       events: 0,
       isStream: false,
+      method,
     };
     open.set(id, call);
     if (this.calls.push(call) > MAX_CALLS) this.calls.shift();
@@ -80,7 +82,8 @@ export class CallLog {
     else {
       open.delete(id);
       call.milliseconds = performance.now() - call.startedAt;
-      if (!error) return void (call.result = preview(result));
+      // On the wire that value is in a list, which is empty for a missing key.
+      if (!error) return void (call.result = preview(call.method === "storage.get" ? result[0] : result));
       call.error = { code: error.data.code, message: error.message };
       if (call.error.code === "AUTHORIZATION_REJECTED") call.decision = "rejected";
       if (/NOT_DECLARED/.test(call.error.code)) call.decision = "not declared";

@@ -72,12 +72,12 @@ export async function mount(element, frame, signal) {
   };
   frame.addEventListener("traffic", onTraffic, { signal });
   frame.addEventListener("report", drawSoon, { signal });
-  frame.addEventListener("opened", () => (check(), readServiceLogs()), { signal });
+  frame.addEventListener("opened", () => ((callLog.calls = []), check(), readServiceLogs()), { signal });
   frame.inspect(true);
   signal.addEventListener("abort", () => frame.inspect(false));
 
   await useStyles("inspector");
-  const reload = () => ((callLog.calls = []), frame.open());
+  const reload = () => frame.open();
   const toolbar = h(
     "div",
     "row",
@@ -140,7 +140,7 @@ function callRow(call, expanded) {
     "summary",
     { "data-key": `call ${call.startedAt} ${label}`, onclick: () => expanded.delete(call) || expanded.add(call) },
     h("code", error ? "grow bad-text" : "grow", label),
-    h("span", "muted", isDecided && `${decision} · `, timeOf(call)),
+    h("span", "muted", isDecided && `${decision} · `, error && "failed · ", timeOf(call)),
   );
   const failure = error && { level: "error", title: error.message, where: error.code, ...explainError(error.code) };
   return h(
@@ -168,10 +168,13 @@ function report(frame, diagnostics, calls, serviceLog) {
     Problems: errors.map(({ title, where, cause, fix, stack }) =>
       [sentence(title, where && `(${where})`, cause, fix), stack && indented(stack)].filter(Boolean).join("\n"),
     ),
-    Calls: calls.slice(-30).map((call) => {
-      const outcome = call.error ? `${call.error.code}: ${call.error.message}` : call.result;
-      return `${sentence(call.label, `(${call.decision}, ${timeOf(call)})`)}\n${indented(`${call.input}\n→ ${outcome ?? ""}`)}`;
-    }),
+    "Calls, newest first": calls
+      .slice(-30)
+      .toReversed()
+      .map((call) => {
+        const outcome = call.error ? `${call.error.code}: ${call.error.message}` : call.result;
+        return `${sentence(call.label, `(${call.decision}, ${timeOf(call)})`)}\n${indented(`${call.input}\n→ ${outcome ?? ""}`)}`;
+      }),
     Console: output.slice(-50).map(({ level, title }) => indented(`${level}: ${title}`)),
     "Service log": serviceLog ? [indented(serviceLog)] : [],
   };

@@ -197,7 +197,7 @@ class PageCheck:
     def _check_origin(self, source: Source, reference: Reference) -> None:
         origin = origin_of(re.sub(r"^//", "http://", reference.address))
         if origin and reference.role != "link" and not any(covers(known, origin) for known in self._app.network):
-            message = f"{origin} is blocked until the owner allows it, and the app then reloads."
+            message = f"{origin} is not declared, so a new owner is asked only once it has been blocked."
             fix = script_checks.how_to_declare(self._app, "network", origin)
             self._report(source, reference.position, "panel.network.undeclared", message, fix, "warning")
 

@@ -68,7 +68,7 @@ def _find_action(catalog: Catalog, action_id: str) -> tuple[ServiceApp, str]:
     if not entry.enabled:
         raise InvalidFile(Diagnostic("service.disabled", file, f"{service_id} is disabled.", "Enable it.", "enabled"))
     if not name or not entry.action(name):
-        fix = f"Name one of {', '.join(f'{service_id}.{known}' for known in entry.actions) or 'its tools'}."
+        fix = f"Its actions are: {', '.join(f'{service_id}.{known}' for known in entry.actions) or 'not known until it has run'}."
         raise InvalidFile(Diagnostic("service.action.notDeclared", file, f"{action_id} is not an action.", fix))
     return entry, name
 

@@ -5,7 +5,6 @@ import errno
 import gc
 import logging
 import os
-import shutil
 import socket
 import sys
 import threading
@@ -21,10 +20,10 @@ import uvicorn
 
 from panelhost.address import Address
 from panelhost.catalog.origins import origin_of
+from panelhost.catalog.samples import copy_samples
 from panelhost.cli.running_host import announce, claim
 from panelhost.gateway.host import Host
 from panelhost.limits import MESSAGE_BYTES
-from panelhost.paths import shipped
 from panelhost.web.access import sign_in_link
 from panelhost.web.app import create_app
 
@@ -62,6 +61,8 @@ def serve(
     if ":" in interface and interface != "::" and not public_origin:
         raise click.ClickException("A browser cannot apply the sandbox to an IPv6 address. Name it with --public-url.")
     logging.basicConfig(format="%(levelname)s: %(message)s")
+    if not workspace.exists():
+        click.echo(f"Creating {workspace}.")
     try:
         (workspace / "panels").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -88,18 +89,6 @@ def serve(
         sys.setswitchinterval(0.0005)  # how long a call may wait for a thread that is busy in Python
         with suppress(KeyboardInterrupt):
             server.run([listener])
-
-
-def copy_samples(workspace: Path) -> None:
-    """An app that is already there is left whole, since half of ours and half of theirs would be neither."""
-    for sample in shipped("sample_apps").glob("*/[!._]*"):
-        target = workspace / sample.parent.name / sample.name
-        if not (target.exists() or target.is_symlink()):
-            target.parent.mkdir(exist_ok=True)
-            if sample.is_dir():
-                shutil.copytree(sample, target, ignore=shutil.ignore_patterns("__pycache__"))
-            else:
-                shutil.copyfile(sample, target)
 
 
 def open_browser(link: str) -> None:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from panelhost.cli.options import json_option
@@ -6,8 +8,8 @@ PAGES = ("apps", "bridge", "storage", "services", "testing", "commands", "errors
 OPENING = """# Writing an app for panelhost
 
 This guide is for whoever writes the app, a person or a coding assistant. Start with `panelhost new NAME`. After each
-change run `panelhost check --run` and `pytest`, and mend what they report. A page that is linked to but not included
-is printed by `panelhost guide NAME`."""
+change run `panelhost check --run` and `pytest`, and mend what they report. A link to NAME.md means a page of the
+manual, which `panelhost guide NAME` prints."""
 
 
 @click.command("guide")
@@ -28,7 +30,7 @@ def command(topics: tuple[str, ...], as_json: bool) -> None:
     with reporting(as_json) as report:
         if unknown := [name for name in names if name not in pages]:
             message, fix = f"There is no page {unknown[0]}.", f"Choose from {', '.join(pages)}."
-            raise InvalidFile(Diagnostic("guide.topic.unknown", docs, message, fix))
+            raise InvalidFile(Diagnostic("guide.topic.unknown", Path(unknown[0]), message, fix))
         texts = [pages[name].read_text("utf-8").strip() for name in names]
         report.text = "\n\n".join(texts if topics else [OPENING, *texts])
         report.fields = {"topics": names, "guide": report.text}

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from panelhost.catalog.entries import Entry, PanelApp
 from panelhost.catalog.panels import ADDRESS_PREFIXES, is_text_icon
+from panelhost.catalog.samples import copy_samples
 from panelhost.consent.permissions import CLIENT, asked_before_opening
 from panelhost.errors import HostError
 from panelhost.gateway.call import Call
@@ -92,6 +93,11 @@ async def open_app(call: Call) -> JsonObject:
 async def set_favourite(call: Call) -> None:
     await call.host.part(Preferences).update(call.get("appId", str), is_favourite=call.get("isFavourite", bool))
     call.host.events.publish("catalog")
+
+
+@method("apps.addSamples", callers="owner")
+async def add_samples(call: Call) -> None:
+    await call.host.on_disk(copy_samples, call.host.workspace)
 
 
 async def _remember_opening(host: Host, app: PanelApp) -> None:
