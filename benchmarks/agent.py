@@ -25,6 +25,7 @@ from panelhost.testing.plugin import BROWSER_ARGUMENTS, find_browser
 ROUNDS, TURNS_A_ROUND = 10, 10
 SESSIONS, WORDS = 100, 200
 LONG, SHORT, PAGE_READS = 10_000, 100, 200
+TABLE_ROWS = 300, 1200
 
 FIRST_TOKENS = """
     const {agentRuns} = nextclaw.client, sessionId = `latency-${Math.random()}`, times = [];
@@ -135,6 +136,29 @@ def paging(app: App) -> Row:
     return f"Newest page of {LONG:,} messages against {SHORT}", measured, "at most 2×", long <= 2 * short
 
 
+def drawing_seconds(host: Host, model: ScriptedModel, rows: int) -> float:
+    """The page's processor time while a table streams into the owner's chat."""
+    lines = (f"| {row} | **bold** words | `code` and more plain words |\n" for row in range(rows))
+    reply = model.say("|a|b|c|\n|-|-|-|\n" + "".join(lines)).hold(after=1)
+    with closing(host.visit("/conversations")) as page:
+        page.get_by_label("Message", exact=True).fill("Make a table.")
+        page.keyboard.press("Enter")
+        page.wait_for_selector(".reply p")
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        reply.release()
+        page.wait_for_selector(".reply > div > footer")
+        return float(
+            {row["name"]: row["value"] for row in tools.send("Performance.getMetrics")["metrics"]}["TaskDuration"]
+        )
+
+
+def drawing(host: Host, model: ScriptedModel) -> Row:
+    short, long = (drawing_seconds(host, model, rows) for rows in TABLE_ROWS)
+    measured = f"{long / short:.1f}× ({long:.2f} s against {short:.2f})"
+    return "Drawing a streamed reply 4× as long", measured, "at most 6×", long <= 6 * short
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_ARGUMENTS)
@@ -146,6 +170,8 @@ def main() -> None:
             host.call("conversations.setCap", {"runsPerDay": 1000})
             app = host.open("bench")
             rows = [first_token(app, model), paging(app), crowd(app, model)]
+            app.page.close()
+            rows.append(drawing(host, model))
     for subject, measured, target, is_met in rows:
         print(f"{subject:<44} {measured:<52} {target:<15} {'met' if is_met else 'MISSED'}")
     sys.exit(not all(is_met for *_, is_met in rows))
