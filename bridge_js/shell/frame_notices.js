@@ -3,19 +3,11 @@
 import { h } from "./dom.js";
 import { gateway } from "./gateway.js";
 import { iconButton } from "./icons.js";
-import { askOwner } from "./prompts.js";
-import { diagnosticList, emptyState } from "./widgets.js";
+import { askToOpen } from "./prompts.js";
+import { button, diagnosticList, emptyState } from "./widgets.js";
 
 const LINK_PROTOCOLS = ["http:", "https:", "mailto:", "tel:"];
 const LINK_PAUSE_MS = 1000;
-
-/**
- * @param {string} label
- * @param {() => unknown} onclick
- */
-function button(label, onclick) {
-  return h("button", { class: "button", onclick }, label);
-}
 
 /**
  * @param {AppFrame} frame
@@ -108,32 +100,25 @@ export function unsavedBanner(frame, cause) {
 }
 
 /**
- * An address can carry data out, so the owner sees it first, unless the app may reach that origin anyway.
+ * The owner is asked first, unless the app may reach that origin anyway.
  * @param {AppFrame} frame
  * @param {string} address
  * @returns {Promise<boolean>} Whether it was opened.
  */
-export function openLink(frame, address) {
+export async function openLink(frame, address) {
   const url = URL.parse(address);
   if (!url || !LINK_PROTOCOLS.includes(url.protocol) || url.origin === location.origin || frame.linkState !== "free") {
-    return Promise.resolve(false);
+    return false;
   }
   frame.linkState = "asking";
-  const open = () => window.open(url, "_blank", "noopener,noreferrer");
   if (frame.app?.origins.includes(url.origin) && navigator.userActivation.isActive) {
-    open();
+    window.open(url, "_blank", "noreferrer");
     setTimeout(() => (frame.linkState = "free"), LINK_PAUSE_MS);
-    return Promise.resolve(true);
+    return true;
   }
-  const title = url.host ? `Open ${url.host}?` : "Open this link?";
   const text = `${frame.app?.title.slice(0, 60)} wants to open this address in a new tab.`;
-  return new Promise((resolve) => {
-    const onAnswer = (/** @type {boolean} */ isAllowed) => {
-      frame.linkState = isAllowed ? "free" : "refused";
-      if (isAllowed) open();
-      else frame.banner(refusalBanner(frame));
-      resolve(isAllowed);
-    };
-    askOwner({ title, text, details: url.href }, onAnswer, frame.signal);
-  });
+  const isAllowed = await askToOpen(url, text, frame.signal);
+  frame.linkState = isAllowed ? "free" : "refused";
+  if (!isAllowed) frame.banner(refusalBanner(frame));
+  return isAllowed;
 }

@@ -37,6 +37,23 @@ export function askOwner(content, onAnswer, signal) {
   void showNext();
 }
 
+/**
+ * An address can carry data out, so the owner sees it before it opens.
+ * @param {URL | HTMLAnchorElement} link
+ * @param {string} text Who wants it opened.
+ * @param {AbortSignal} signal
+ * @returns {Promise<boolean>} Whether it was opened.
+ */
+export function askToOpen({ host, href }, text, signal) {
+  return new Promise((resolve) => {
+    const onAnswer = (/** @type {boolean} */ isAllowed) => {
+      if (isAllowed) window.open(href, "_blank", "noreferrer");
+      resolve(isAllowed);
+    };
+    askOwner({ title: host ? `Open ${host}?` : "Open this link?", text, details: href }, onAnswer, signal);
+  });
+}
+
 async function showNext() {
   const waiting = () => [...fromHost.filter(({ id }) => !answered.has(id)), ...fromShell.keys()];
   if (shown && !waiting().some(({ id }) => id === shown?.prompt.id)) shown.close();

@@ -22,6 +22,24 @@ export function toast(text, link) {
   setTimeout(dismiss, link ? 3 * TOAST_MS : TOAST_MS);
 }
 
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+export function button(label, onclick) {
+  return h("button", { type: "button", class: "button", "data-key": label, onclick }, label);
+}
+
+/**
+ * For a row of a list.
+ * @param {string} label
+ * @param {string} rowKey
+ * @param {() => unknown} onclick
+ */
+export function smallButton(label, rowKey, onclick) {
+  return h("button", { type: "button", class: "button small", "data-key": `${label} ${rowKey}`, onclick }, label);
+}
+
 /** @param {string} risk */
 export function riskBadge(risk) {
   const tone = { read: "good", write: "info", external: "warn" }[risk] ?? "bad";

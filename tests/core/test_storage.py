@@ -93,6 +93,9 @@ def test_a_last_write_is_not_lost(host, app, event, leaving):
 
 def test_writes_made_while_the_host_is_down_are_stored_when_it_is_back(host, app):
     app.run("localStorage.length")
+    host.restart()  # after which the page means to fetch its items again
+    expect(app.page.locator("body")).not_to_contain_class("is-offline")
+    app.run("await nextclaw.storage.keys()")
     host.stop(signal.SIGKILL)
     app.run("localStorage.a = 1; await nextclaw.storage.keys().catch(() => {}); localStorage.b = 2")
     host.start()

@@ -22,12 +22,24 @@ const unsaved = new Map();
 const unsent = new Set();
 /** @type {Map<string, string> | null} */
 let loaded = null;
+let isStale = false;
 let revision = "";
 let sequence = 0;
 let isLeaving = false;
 
 function items() {
-  if (loaded) return loaded;
+  if (loaded && !isStale) return loaded;
+  isStale = false;
+  try {
+    return fetchItems();
+  } catch (error) {
+    if (!loaded) throw error;
+    revision = ""; // what the page has must do until the host is back
+    return loaded;
+  }
+}
+
+function fetchItems() {
   const request = new XMLHttpRequest();
   request.open("POST", ADDRESS, false);
   request.send(JSON.stringify({ ticket: carried.ticket, unsaved: carried.unsaved, wantsItems: true }));
@@ -75,7 +87,7 @@ function send() {
       if (error.code !== "NETWORK_ERROR") report({ kind: "unsaved", message: error.message });
       if (error.code !== "QUOTA_EXCEEDED") return void setTimeout(sendAgain, RETRY_MS);
       for (const key of keysStillWaiting()) unsaved.delete(key);
-      loaded = null;
+      isStale = true;
     },
   );
 }
@@ -131,7 +143,7 @@ const storage = createStorage({
 
 /** @param {{revision: string, changes?: [string, string | null, string | null][]}} news From another open copy. */
 function hear(news) {
-  if (!news.changes && news.revision !== revision) loaded = null;
+  if (!news.changes && news.revision !== revision) isStale = true;
   revision = news.revision;
   for (const [key, newValue, oldValue] of news.changes ?? []) {
     if (unsaved.has(key) || newValue === oldValue) continue;

@@ -2,7 +2,7 @@
 import { showMarkdown } from "../../common/markdown/show.js";
 import { h } from "../dom.js";
 import { icon, iconButton } from "../icons.js";
-import { askOwner } from "../prompts.js";
+import { askToOpen } from "../prompts.js";
 import { cardIn, proposedCard } from "./card.js";
 
 const COPIED_MS = 1500;
@@ -49,7 +49,5 @@ function confirmLink(event, signal) {
   const link = /** @type {Element} */ (event.target).closest("a");
   if (!link || event.button > 1 || link.closest(".app-card")) return;
   event.preventDefault();
-  const title = link.host ? `Open ${link.host}?` : "Open this link?";
-  const open = (/** @type {boolean} */ isAllowed) => isAllowed && window.open(link.href, "_blank", "noreferrer");
-  askOwner({ title, text: "The model wrote this address. It opens in a new tab.", details: link.href }, open, signal);
+  void askToOpen(link, "The model wrote this address. It opens in a new tab.", signal);
 }

@@ -9,7 +9,17 @@ import { fill, h } from "../dom.js";
 import { gateway, transfer } from "../gateway.js";
 import { appIcon } from "../icons.js";
 import { keepFresh } from "../live.js";
-import { confirmDialog, emptyState, pickFile, riskBadge, saveFile, sizeText, timeAgo, toast } from "../widgets.js";
+import {
+  smallButton,
+  confirmDialog,
+  emptyState,
+  pickFile,
+  riskBadge,
+  saveFile,
+  sizeText,
+  timeAgo,
+  toast,
+} from "../widgets.js";
 
 /**
  * @param {HTMLElement} element
@@ -37,7 +47,7 @@ export function mount(element, _segments, signal) {
         "header",
         {},
         h("h1", {}, "Permissions and data"),
-        button("Import data…", "import", () => importData(apps)),
+        smallButton("Import data…", "import", () => importData(apps)),
       ),
       sections.length ? h("div", "stack loose", sections) : emptyState("shield", "Nothing allowed yet", nothing),
     );
@@ -46,21 +56,12 @@ export function mount(element, _segments, signal) {
 }
 
 /**
- * @param {string} label
- * @param {string} key
- * @param {() => unknown} onclick
- */
-function button(label, key, onclick) {
-  return h("button", { class: "button small", "data-key": `${label} ${key}`, onclick }, label);
-}
-
-/**
  * @param {App} app
  * @param {Grant[]} grants
  * @param {number | undefined} size
  */
 function appSection(app, grants, size) {
-  const revokeAll = button("Revoke all", app.id, () => gateway.call("grants.revoke", { appId: app.id }));
+  const revokeAll = smallButton("Revoke all", app.id, () => gateway.call("grants.revoke", { appId: app.id }));
   return h(
     "section",
     { class: "panel", "aria-label": app.title },
@@ -92,7 +93,7 @@ function grantRow(app, { permission, kind, subject, title, risk, grantedAt, outl
     h("span", "muted", facts.filter(Boolean).join(" · ")),
     lapse && h("span", "warn-text", `No longer counts. ${lapse}`),
   );
-  return h("li", {}, text, riskBadge(risk), button("Revoke", `${app.id} ${permission}`, revoke));
+  return h("li", {}, text, riskBadge(risk), smallButton("Revoke", `${app.id} ${permission}`, revoke));
 }
 
 /**
@@ -107,7 +108,7 @@ function dataRow(app, size) {
     await gateway.call("appData.erase", { appId: app.id });
   };
   const text = h("div", "grow", h("strong", {}, "Stored data"), h("span", "muted", sizeText(size)));
-  return h("li", {}, text, button("Export", app.id, exportData), button("Erase", app.id, erase));
+  return h("li", {}, text, smallButton("Export", app.id, exportData), smallButton("Erase", app.id, erase));
 }
 
 /** @param {App[]} apps */

@@ -9,7 +9,7 @@ import { usagePanel } from "../chat/usage.js";
 import { fill, h, useStyles } from "../dom.js";
 import { gateway } from "../gateway.js";
 import { keepFresh } from "../live.js";
-import { confirmDialog } from "../widgets.js";
+import { button, confirmDialog } from "../widgets.js";
 
 const OTHER = { id: "other", title: "Other", baseUrl: "", needsKey: false };
 const OVERRIDDEN =
@@ -171,12 +171,4 @@ function modelForm(saved, outcome, signal) {
  */
 function field(label, input, hint) {
   return h("label", "field", label, input, hint && h("small", "muted", hint));
-}
-
-/**
- * @param {string} label
- * @param {() => unknown} onclick
- */
-function button(label, onclick) {
-  return h("button", { type: "button", class: "button", "data-key": label, onclick }, label);
 }

@@ -1,20 +1,14 @@
 """A turn's progress in a terminal."""
 
 import json
-import re
 
 from rich.console import Console
 from rich.text import Text
 
 from panelhost.agent.events import AgentEvent
+from panelhost.text import printable
 
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 SHOWN_ARGUMENT_CHARACTERS = 200
-
-
-def printable(text: str) -> str:
-    """A model's text must not be able to send escape sequences to the terminal."""
-    return CONTROL_CHARACTERS.sub("", text)
 
 
 class ConsoleRenderer:

@@ -11,6 +11,7 @@ from panelhost.agent.tools import Tool, ToolOutput, tool_name
 from panelhost.errors import HostError
 from panelhost.services.command import CommandLaunch
 from panelhost.services.connection import Launch, ServiceFailure
+from panelhost.services.listings import is_visible_to
 from panelhost.services.service import Service
 from panelhost.wire import JsonObject
 
@@ -32,7 +33,7 @@ class McpServer:
             is_enabled = any(
                 fnmatchcase(name, pattern) for name in (own_name, tool.name) for pattern in self._config.enabled_tools
             )
-            if is_enabled and is_for_model(listed):
+            if is_enabled and is_visible_to("model", listed):
                 tools[tool.name] = tool
 
     def _tool(self, own_name: str, listed: JsonObject, taken: Container[str]) -> Tool:
@@ -46,14 +47,6 @@ class McpServer:
                 risk = "dangerous"
         name = tool_name(f"mcp_{self._config.name}", own_name, taken)
         return Tool(name, str(listed.get("description") or ""), call, input_schema(listed), risk)
-
-
-def is_for_model(listed: JsonObject) -> bool:
-    """MCP Apps keeps some tools for its views alone."""
-    match listed:
-        case {"_meta": {"ui": {"visibility": list(audience)}}}:
-            return "model" in audience
-    return True
 
 
 def input_schema(listed: JsonObject) -> JsonObject:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from panelhost.catalog.entries import Action, ServiceApp
-from panelhost.catalog.seen_tools import SeenTools, action_of, part
+from panelhost.catalog.seen_tools import SeenTools, action_of
 from panelhost.catalog.written_secrets import URL_KEYS, WrittenSecrets
 from panelhost.diagnostics import Diagnostic, InvalidFile, misspelt_keys, read_json_object
 from panelhost.errors import HostError
 from panelhost.services.command import ConfiguredCommand
+from panelhost.services.listings import part
 from panelhost.services.private import server_folder
 from panelhost.services.remote import RemoteLaunch
 from panelhost.services.service import DEFAULT_TIMEOUT_SECONDS

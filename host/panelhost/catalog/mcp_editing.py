@@ -18,13 +18,13 @@ from panelhost.catalog.mcp_config import (
     read_servers,
     servers_in,
 )
-from panelhost.catalog.seen_tools import part
 from panelhost.catalog.sources import MCP_CONFIG
 from panelhost.catalog.written_secrets import WrittenSecrets
 from panelhost.diagnostics import InvalidFile, read_json_object, read_text
 from panelhost.errors import HostError
 from panelhost.limits import MANIFEST_BYTES
 from panelhost.paths import write_private
+from panelhost.services.listings import part
 from panelhost.services.variables import save_values
 from panelhost.wire import JsonObject
 

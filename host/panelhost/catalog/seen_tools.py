@@ -1,10 +1,10 @@
 """The tools that a server listed when it last ran, which is all that is known of it while it does not."""
 
 from pathlib import Path
-from typing import Any
 
 from panelhost.catalog.entries import Action, Risk
 from panelhost.services.connection import Launch
+from panelhost.services.listings import is_visible_to, part
 from panelhost.services.private import read_record, server_folder, write_record
 from panelhost.wire import JsonObject
 
@@ -26,18 +26,6 @@ class SeenTools:
         if is_new:
             write_record(self.folder / "tools.json", tools)
         return is_new
-
-
-def part(value: Any, *keys: str) -> JsonObject:
-    """An object nested in what a server sent. Empty if it is absent, or no object."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def is_visible_to(audience: str, tool: JsonObject) -> bool:
-    listed = part(tool, "_meta", "ui").get("visibility")
-    return not isinstance(listed, list) or audience in listed
 
 
 def risk_of(tool: JsonObject) -> Risk:

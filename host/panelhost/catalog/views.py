@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from panelhost.catalog.entries import Entry, PanelApp, ServiceApp
-from panelhost.catalog.seen_tools import SeenTools, action_of, is_visible_to, part
+from panelhost.catalog.seen_tools import SeenTools, action_of
 from panelhost.errors import HostError
+from panelhost.services.listings import is_visible_to, part
 from panelhost.wire import JsonObject
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from panelhost.catalog.seen_tools import part
+from panelhost.services.listings import part
 from panelhost.services.variables import INPUT, SECRET_IN_TEXT, SECRET_NAME, SHORTEST_SECRET
 
 URL_KEYS = ("url", "serverUrl", "httpUrl")

@@ -13,7 +13,7 @@ from panelhost.catalog.catalog import Catalog
 from panelhost.catalog.entries import ServiceApp
 from panelhost.catalog.services import instance_folder
 from panelhost.catalog.unpacked import own_folder
-from panelhost.cli.report import Report, printable
+from panelhost.cli.report import Report
 from panelhost.cli.running_host import running_host
 from panelhost.cli.trial import manifest_of, running
 from panelhost.diagnostics import Diagnostic, InvalidFile, closest
@@ -22,6 +22,7 @@ from panelhost.keys import Keys
 from panelhost.limits import NESTING_DEPTH
 from panelhost.services.connection import ServiceFailure
 from panelhost.services.results import unwrap
+from panelhost.text import printable
 from panelhost.wire import JsonObject
 
 
@@ -68,7 +69,7 @@ def _find_action(catalog: Catalog, action_id: str) -> tuple[ServiceApp, str]:
     if not entry.enabled:
         raise InvalidFile(Diagnostic("service.disabled", file, f"{service_id} is disabled.", "Enable it.", "enabled"))
     if not name or not entry.action(name):
-        fix = f"Its actions are: {', '.join(f'{service_id}.{known}' for known in entry.actions) or 'not known until it has run'}."
+        fix = f"It has {', '.join(f'{service_id}.{known}' for known in entry.actions) or 'not yet known'}."
         raise InvalidFile(Diagnostic("service.action.notDeclared", file, f"{action_id} is not an action.", fix))
     return entry, name
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ from pathlib import Path
 import click
 
 from panelhost.diagnostics import Diagnostic, InvalidFile
+from panelhost.text import printable
 from panelhost.wire import JsonObject
 
 COLOURS = {"error": "red", "warning": "yellow"}
-CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass
@@ -64,8 +63,3 @@ def _describe(issue: Diagnostic) -> str:
     place = shown(issue.file) + (f" ({issue.where})" if issue.where else "")
     details = printable(f"{place}\n{issue.message}\nFix: {issue.fix}").replace("\n", "\n  ")
     return f"{click.style(issue.severity, fg=COLOURS[issue.severity], bold=True)} [{issue.code}] {details}\n"
-
-
-def printable(text: str) -> str:
-    """An app's own words must not be able to steer the terminal."""
-    return CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

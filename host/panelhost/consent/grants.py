@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
-from datetime import UTC, datetime
 
 from panelhost.catalog.entries import RISKS
 from panelhost.consent.permissions import Need
 from panelhost.keys import Keys
 from panelhost.store.grants import Grant, GrantStore
+from panelhost.text import now
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,3 @@ class Grants:
 
     def close(self) -> None:
         self._store.close()
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

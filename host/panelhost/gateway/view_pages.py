@@ -4,9 +4,9 @@ import base64
 from pathlib import Path
 
 from panelhost.catalog.origins import origin_of
-from panelhost.catalog.seen_tools import part
 from panelhost.limits import MEGABYTE
 from panelhost.services.connection import OWNER, Connection, ServiceFailure
+from panelhost.services.listings import part
 from panelhost.services.private import read_record, write_file, write_record
 from panelhost.services.service import DEFAULT_TIMEOUT_SECONDS
 from panelhost.wire import JsonObject

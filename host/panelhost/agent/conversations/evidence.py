@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from panelhost import wire
 from panelhost.agent.conversations.paging import read_messages
 from panelhost.agent.conversations.parts import ASSET_PREFIX, Attachments, inline_file, plain_text
-from panelhost.agent.conversations.records import now, present
+from panelhost.agent.conversations.records import present
 from panelhost.agent.conversations.session import Session
 from panelhost.agent.conversations.threads import describe_session, describe_turn, pending_actions, read_runs
 from panelhost.errors import HostError
 from panelhost.store.uploads import NewFile, Upload, UploadStore
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 FORMAT_VERSION = 1

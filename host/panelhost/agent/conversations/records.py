@@ -5,7 +5,6 @@ import dataclasses
 import time
 import uuid
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Literal
 
 from panelhost import wire
@@ -15,10 +14,6 @@ from panelhost.wire import JsonObject
 
 Outcome = Literal["completed", "failed", "canceled"]
 RunStatus = Literal["queued", "running", "waitingAction"] | Outcome
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def new_id(kind: str) -> str:

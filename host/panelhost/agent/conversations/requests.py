@@ -4,9 +4,10 @@ import hashlib
 from typing import Any
 
 from panelhost import wire
-from panelhost.agent.conversations.records import Run, new_id, now
+from panelhost.agent.conversations.records import Run, new_id
 from panelhost.errors import HostError
 from panelhost.limits import MEGABYTE
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 MAX_ID_CHARACTERS = 256

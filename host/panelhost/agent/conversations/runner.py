@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from panelhost.agent.config import AgentConfig, GenerationConfig, LimitsConfig, RuntimeConfig
 from panelhost.agent.conversations.parts import Attachments
-from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, now, present
+from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, present
 from panelhost.agent.conversations.session import Session
 from panelhost.agent.conversations.transcript import Transcript
 from panelhost.agent.conversations.workshop import HostTool, Workshop
@@ -17,6 +17,7 @@ from panelhost.agent.loop import Turn
 from panelhost.agent.structured import ObjectFormat
 from panelhost.agent.tools import ToolApprovalDecision, ToolApprovalRequest, Toolbox
 from panelhost.errors import HostError
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 MAX_MODEL_CALLS = 25

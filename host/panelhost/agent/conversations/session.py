@@ -9,10 +9,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from panelhost import wire
-from panelhost.agent.conversations.records import Entry, Event, Run, now, present
+from panelhost.agent.conversations.records import Entry, Event, Run, present
 from panelhost.agent.conversations.thread_events import THREAD_KINDS, thread_event
 from panelhost.errors import HostError
 from panelhost.store.conversations import Changes, ConversationStore, SpendingRow
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 UNSTORED_KINDS = {"message.delta", "thinking.delta", "item.started", "item.completed"}  # the messages hold these

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from panelhost import wire
-from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, now, present
+from panelhost.agent.conversations.records import Entry, Outcome, Run, new_id, present
 from panelhost.agent.conversations.session import Session
 from panelhost.agent.events import AgentEvent
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 CHECKPOINT_SECONDS = 1.0

@@ -6,7 +6,7 @@ import contextlib
 from panelhost import wire
 from panelhost.agent.conversations.session import Session
 from panelhost.agent.conversations.workshop import Equipment, HostTool
-from panelhost.agent.mcp_tools import input_schema, is_for_model, tool_output
+from panelhost.agent.mcp_tools import input_schema, tool_output
 from panelhost.agent.tools import ToolOutput, tool_name
 from panelhost.catalog.entries import Action, ServiceApp
 from panelhost.consent import permissions
@@ -14,6 +14,7 @@ from panelhost.errors import HostError
 from panelhost.gateway.host import Host
 from panelhost.gateway.pool import runtime_failure
 from panelhost.services.connection import OWNER, ServiceFailure
+from panelhost.services.listings import is_visible_to
 from panelhost.wire import JsonObject
 
 MAX_TOOLS = 128  # OpenAI refuses more
@@ -76,7 +77,7 @@ def _add_tools(
             tools[name] = _connect_tool(host, entry, name)
     for own_name in names:
         listed = (listing or {}).get(own_name)
-        is_offered = listing is None or (listed is not None and is_for_model(listed))
+        is_offered = listing is None or (listed is not None and is_visible_to("model", listed))
         if is_offered and (action := entry.action(own_name)) and action.is_for_model:
             name = tool_name(entry.id, own_name, tools)
             tools[name] = _action_tool(host, app, entry, action, name, listed or {})
@@ -100,7 +101,7 @@ def _action_tool(host: Host, app: str, entry: ServiceApp, action: Action, name: 
             await service.connect()
         except ServiceFailure as failure:
             raise runtime_failure(action_id, failure) from None
-        if not is_for_model(service.tools.get(action.name, {})):
+        if not is_visible_to("model", service.tools.get(action.name, {})):
             raise HostError("SERVICE_APP_ACTION_NOT_FOUND", "This tool is only for its own view to call.")
         return tool_output(await host.services.call(action_id, arguments, app))
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from panelhost.catalog.entries import Action
 from panelhost.consent import permissions
-from panelhost.consent.grants import now
 from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
 from panelhost.services.connection import OnProgress, ServiceFailure
 from panelhost.services.results import unwrap
+from panelhost.text import now
 from panelhost.wire import JsonObject
 
 MAX_TIMEOUT_MS = 86_400_000

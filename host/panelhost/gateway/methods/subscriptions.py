@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, repeat
 
-from panelhost.catalog.seen_tools import part
 from panelhost.consent import permissions
 from panelhost.errors import HostError
 from panelhost.gateway.call import Call
 from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
 from panelhost.services.connection import Connection, ServiceFailure
+from panelhost.services.listings import part
 from panelhost.services.remote import RemoteLaunch
 from panelhost.services.service import Service
 from panelhost.wire import JsonObject

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from panelhost import __version__
 from panelhost.catalog.entries import PanelApp
-from panelhost.catalog.seen_tools import SeenTools, is_visible_to, part
+from panelhost.catalog.seen_tools import SeenTools
 from panelhost.catalog.views import is_entry_point, view_uri
 from panelhost.consent import permissions
 from panelhost.errors import HostError
@@ -18,6 +18,7 @@ from panelhost.gateway.pool import runtime_failure
 from panelhost.gateway.table import method
 from panelhost.gateway.view_pages import declared_origins, fetch_page, keep_page, kept_wishes
 from panelhost.services.connection import ServiceFailure
+from panelhost.services.listings import is_visible_to, part
 from panelhost.wire import JsonObject
 
 READS = ("resources/read", "resources/list", "resources/templates/list", "prompts/list")

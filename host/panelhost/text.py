@@ -1,0 +1,16 @@
+"""Text for people and for the wire."""
+
+import re
+from datetime import UTC, datetime
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The words of an app, a service or a model must not be able to steer the terminal."""
+    return CONTROL.sub(lambda match: "" if match[0] == "\r" else f"\\u{ord(match[0]):04x}", text)
+
+
+def now() -> str:
+    """The time, as JavaScript writes it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
