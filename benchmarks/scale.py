@@ -1,6 +1,7 @@
 """The host and the commands, on a usual workspace and on a far larger one: python benchmarks/scale.py"""
 
 import asyncio
+import base64
 import json
 import statistics
 import time
@@ -53,6 +54,17 @@ async def posts_a_second(host: Host) -> float:
     return CONNECTIONS * POSTS_EACH / (time.perf_counter() - started)
 
 
+def large_posts(host: Host) -> None:
+    for megabytes in (2, 20):
+        params = {"actionId": "echo.echo", "input": {"size": megabytes << 20}}
+        show(
+            f"A {megabytes} MB result, by POST",
+            median_ms(partial(host.call, "serviceActions.invoke", params, app="app-0")),
+        )
+        files = [{"name": "a.bin", "contentBase64": base64.b64encode(bytes(megabytes << 20)).decode()}]
+        show(f"A {megabytes} MB upload, by POST", median_ms(partial(host.call, "assets.upload", {"files": files}), 3))
+
+
 def starting(host: Host, label: str) -> None:
     starts, firsts = [], []
     for _ in range(5):
@@ -60,7 +72,7 @@ def starting(host: Host, label: str) -> None:
         starts.append(median_ms(host.start, 1))
         firsts.append(median_ms(partial(echo, host), 1))
     show(f"Start, to a signed-in page, {label}", statistics.median(starts))
-    show(f"A call made at that moment, service's start included, {label}", statistics.median(firsts))
+    show(f"A first call at that moment, {label}", statistics.median(firsts))
 
 
 def launcher(host: Host, label: str) -> None:
@@ -127,6 +139,7 @@ def main() -> None:
             rates = [thread.submit(uvloop.run, posts_a_second(host)).result() for _ in range(3)]
         show(f"Plain POST calls, {CONNECTIONS} connections", statistics.median(rates), "a second", "at least 5,000")
         idle(host)
+        large_posts(host)
         for count in (10, 1000):
             add_apps(host, count)
             starting(host, f"{count:,} apps")

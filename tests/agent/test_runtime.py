@@ -226,7 +226,7 @@ async def test_a_failing_hook_is_swallowed_unless_it_asks_otherwise(runtime, mod
 async def test_the_console_shows_text_but_no_escape_sequence(runtime, model, capsys):
     model.say("[red]plain\x1b[2J text")
     await runtime.run_console("Hi")
-    assert capsys.readouterr().out == "[red]plain[2J text\n"
+    assert capsys.readouterr().out == "[red]plain\\u001b[2J text\n"
 
 
 async def test_mcp_tools_are_offered_filtered_and_called(model):

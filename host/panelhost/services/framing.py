@@ -32,7 +32,7 @@ class LineReader:
         self._size = 0
 
     def feed(self, chunk: bytes) -> Iterator[JsonObject | Unreadable | str]:
-        *endings, rest = chunk.split(b"\n")
+        *endings, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]  # searching is ten times as quick
         for ending in endings:
             self._keep(ending)
             line, size = b"".join(self._parts), self._size

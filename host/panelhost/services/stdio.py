@@ -229,8 +229,8 @@ class StdioConnection(asyncio.SubprocessProtocol):
 
     def _flush(self) -> None:
         if self._outgoing and not self._stdin.is_closing():
-            self._stdin.write(b"".join(self._outgoing))
-        self._outgoing.clear()
+            self._stdin.writelines(self._outgoing)
+        self._outgoing = []
 
 
 def _as_id(value: Any) -> int:

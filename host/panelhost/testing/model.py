@@ -136,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, json.JSONDecodeError):  # a host that is killed leaves half a request
             super().handle()
 
     def do_GET(self) -> None:
