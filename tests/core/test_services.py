@@ -225,3 +225,16 @@ def test_calls_to_a_service_that_has_stopped_reading_are_refused_before_they_fil
     with fails_with("LIMIT_EXCEEDED", "96 MB"):
         invoke(host, "probe.echo")
     process.kill()
+
+
+def test_beside_its_node_modules_a_services_code_and_new_services_are_still_watched(host):
+    host.write("service-apps/probe", {"node_modules/a/index.js": "", "lib/a.py": ""})
+    ready(host)
+    host.write("service-apps", {"probe/later/notes.txt": "", "fresh/service-app.json": "{"})
+    until(lambda: len(host.call("services.list")) == 2, "the new service")
+    host.write("service-apps/fresh", {"service-app.json": '{"title": "Mended"}'})
+    until(lambda: "Mended" in [service["title"] for service in host.call("services.list")], "its new title")
+    for name in ("lib/a.py", "later/b.py", "top.py"):
+        pids = invoke(host, "probe.whoami")["pids"]
+        host.write("service-apps/probe", {name: "# saved"})
+        until(lambda pids=pids: invoke(host, "probe.whoami")["pids"] != pids, f"a restart for {name}")

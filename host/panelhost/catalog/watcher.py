@@ -18,6 +18,7 @@ QUIET_MS = 50  # also how often a watch wakes
 UNHURRIED_MS = 150
 LONGEST_WAIT_MS = 150
 POLL_MS = 1000
+DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv")
 
 
 class Watcher:
@@ -33,6 +34,7 @@ class Watcher:
         self._workspace = catalog.workspace
         self._changed: asyncio.Queue[set[Path]] = asyncio.Queue()
         self._links: dict[Path, Path] = {}  # each linked source or folder, and where it leads
+        self._split: set[Path] = set()  # folders that are watched child by child
         self._watches: list[_Watch] = []
         self._retiring: list[_Watch] = []
 
@@ -59,6 +61,7 @@ class Watcher:
     async def _handle(self, paths: set[Path]) -> None:
         touched: dict[Path, set[Path]] = {}
         has_folder_changed = False
+        has_unwatched_folder = any(path.parent in self._split and _is_worth_watching(path) for path in paths)
         paths = self._as_known(paths)
         for path in paths:
             match path.relative_to(self._workspace).parts:
@@ -69,7 +72,7 @@ class Watcher:
                 case (name, child, *_) if name in FOLDERS and not child.startswith("."):
                     touched.setdefault(self._workspace / name / child, set()).add(path)
         is_link = (source.is_symlink() or source in self._links for source in touched if source in touched[source])
-        if has_folder_changed or any(is_link):
+        if has_folder_changed or has_unwatched_folder or any(is_link):
             await self._watch_afresh()
         if has_folder_changed:  # it may have been swapped whole, so every app in it counts as touched
             sources = {*self._catalog.sources, *await asyncio.to_thread(list_sources, self._workspace)}
@@ -103,12 +106,22 @@ class Watcher:
         deep = {Path(os.path.realpath(path)) for path in (*folders, *self._links) if path.is_dir()}
         # A link's target can be replaced or removed, which only the folder above it sees.
         shallow = {self._workspace, *(next(filter(Path.is_dir, end.parents)) for end in self._links.values())}
+        # Watching each folder of a service's dependencies would slow the start, and can use up the system's watches.
+        services = Path(os.path.realpath(self._workspace / "service-apps"))
+        heavy = {found.parent for name in DEPENDENCY_FOLDERS for found in services.glob(f"*/{name}")}
+        self._split = {services, *heavy} if heavy else set()
+        parts = {child for folder in self._split for child in folder.glob("*") if _is_worth_watching(child)}
+        deep, shallow = (deep | parts) - self._split, shallow | self._split
 
         def tell(paths: set[Path] | None) -> None:
             loop.call_soon_threadsafe(self._changed.put_nowait, paths or {*folders, self._workspace / MCP_CONFIG})
 
-        watches = [_Watch(shallow, False, QUIET_MS if self._links else UNHURRIED_MS, tell)]
+        watches = [_Watch(shallow, False, QUIET_MS if self._links or heavy else UNHURRIED_MS, tell)]
         return [*watches, _Watch(deep, True, QUIET_MS, tell)] if deep else watches
+
+
+def _is_worth_watching(path: Path) -> bool:
+    return path.name not in (*DEPENDENCY_FOLDERS, "__pycache__") and path.is_dir()
 
 
 class _Watch:
