@@ -7,6 +7,7 @@
 /** @import { LinkStatus } from "../common/rpc.js" */
 
 const RECONNECT_MS = [50, 200, 500, 1000, 2000];
+const FIRST_CONNECTION_MS = 1000;
 const HOLD_MS = 5000;
 const SILENCE_MS = 15_000;
 const MERGED_CHARACTERS = 2 ** 20;
@@ -35,6 +36,7 @@ export class Link {
   #silences = 0;
   #buffered = 0;
   #isPosting = false;
+  #hasPosted = false;
   #closing = new AbortController();
   #reconnection = 0;
   #heartbeat = setInterval(() => this.#checkPulse(), SILENCE_MS);
@@ -50,7 +52,9 @@ export class Link {
     const number = ++this.#count;
     if (this.#isOpen && !this.#isPosting) return this.#sendOnSocket(number, batch);
     this.#held.push({ number, batch, deadline: performance.now() + HOLD_MS });
+    // A first connection is worth a short wait. Firefox delays one by up to a minute after failures.
     if (this.#failures) void this.#postHeld();
+    else setTimeout(() => this.#postHeld(), FIRST_CONNECTION_MS);
   }
 
   close() {
@@ -74,7 +78,8 @@ export class Link {
     ]);
     this.#socket = socket;
     socket.onopen = () => {
-      const wasDown = this.#failures > 0;
+      const wasDown = this.#failures > 0 || this.#hasPosted;
+      this.#hasPosted = false;
       this.#failures = this.#silences = 0;
       if (!this.#isPosting) this.#sendHeldOnSocket();
       if (wasDown) this.deliver({ type: "online" });
@@ -160,6 +165,7 @@ export class Link {
    * @param {string} epoch
    */
   async #post(epoch) {
+    this.#hasPosted = true;
     let size = 0;
     const end = this.#held.findIndex(({ batch }, index) => (size += batch.length) > MERGED_CHARACTERS && index > 0);
     const entries = this.#held.splice(0, end < 0 ? Infinity : end);

@@ -133,7 +133,7 @@ def test_without_playwright_only_opening_a_page_fails_and_it_says_what_to_instal
     project.write(".", {"test_it.py": tests, "playwright.py": "raise ImportError"})
     run = subprocess.run([sys.executable, "-m", "pytest"], cwd=project.workspace, capture_output=True, text=True)
     assert "1 failed, 1 passed" in run.stdout
-    assert "pip install 'panelhost[testing]'" in run.stdout
+    assert "pip install pytest playwright" in run.stdout
 
 
 def test_the_examples_in_the_manual_pass(project):

@@ -179,8 +179,8 @@ def test_a_call_fails_when_the_host_freezes(host):
 
 
 def test_calls_go_by_post_while_there_is_no_socket(host):
-    host.context.add_init_script("WebSocket = class extends WebSocket { constructor(url) { super(url, 'refused') } }")
     host.panel("demo", actions=install_probe(host))
+    host.context.add_init_script("WebSocket = class extends WebSocket { constructor(url) { super(url, 'refused') } }")
     app = host.open("demo")
     both = "return Promise.all([1, 2].map(n => nextclaw.serviceActions.invoke('probe.echo', {n})))"
     assert app.run(both) == [{"n": 1}, {"n": 2}]

@@ -158,6 +158,8 @@ class Host:
         """Allow what an app declares, or some of it: action ids, capabilities, origins and "client"."""
         names = None if grants == "all" else [] if grants == "ask" else list(grants)
         until(lambda: app_id in (app["id"] for app in self.call("apps.list")["apps"]), f"the app {app_id}")
+        written = {file.parent.name for file in self.workspace.glob("service-apps/[!.]*/service-app.json")}
+        until(lambda: written <= {service["id"] for service in self.call("services.list")}, "its services")
         self.call("grants.add", {"appId": app_id, "names": names, "keep": True})
 
     @property
