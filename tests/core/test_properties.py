@@ -3,6 +3,7 @@
 import json
 from html.parser import HTMLParser
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from panelhost.services.connection import ServiceFailure
 from panelhost.services.framing import LineReader
 from panelhost.services.results import reduce_result, unwrap
 from panelhost.web.rewriting import Root, rewrite_code, rewrite_page
+from support.memory import memory_cap
 from support.wire import as_owner, http
 
 sharing_a_fixture = settings(suppress_health_check=list(HealthCheck))
@@ -70,7 +72,8 @@ def test_replies_are_found_among_any_noise_however_the_pipe_cuts_them(pairs, ste
         noise + json.dumps(reply).encode() + b"\n" for (noise, _), reply in zip(pairs, replies, strict=True)
     )
     reader = LineReader()
-    items = [item for start in range(0, len(stream), step) for item in reader.feed(stream[start : start + step])]
+    with memory_cap(1):
+        items = [item for start in range(0, len(stream), step) for item in reader.feed(stream[start : start + step])]
     assert [item for item in items if isinstance(item, dict)] == replies
 
 
@@ -149,7 +152,8 @@ MARKUP = words(
 @given(st.lists(MARKUP | st.sampled_from(" \n")).map("".join).map(str.encode))
 def test_the_bridge_comes_first_in_any_page_and_nothing_of_the_page_is_lost(page):
     bridge = b"<script id=bridge></script>"
-    rewritten = rewrite_page(page, bridge, Root(b"\0", lambda _: True))
+    with memory_cap(1):
+        rewritten = rewrite_page(page, bridge, Root(b"\0", lambda _: True))
     assert rewritten.replace(bridge, b"").replace(b"\0", b"").replace(b' crossorigin="anonymous"', b"") == page
     assert Scripts(rewritten[: rewritten.index(bridge) + len(bridge)]).found == ["bridge"]
 
@@ -196,3 +200,4 @@ def test_any_message_gets_a_json_rpc_answer(host, body):
     replies = json.loads(response.body) if response.status != 204 else []
     assert all(reply["jsonrpc"] == "2.0" for reply in (replies if isinstance(replies, list) else [replies]))
     assert "Traceback" not in host.log
+    assert psutil.Process(host.process.pid).memory_info().rss < 200 * 2**20

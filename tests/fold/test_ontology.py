@@ -10,6 +10,7 @@ from panelhost.diagnostics import InvalidFile
 from panelhost.fold.expressions import EXPRESSION_CHARACTERS
 from panelhost.fold.ontology import load_ontology
 from panelhost.limits import MANIFEST_BYTES, MESSAGE_BYTES
+from support.memory import memory_cap
 
 
 def faults(document, seed=()):
@@ -103,6 +104,7 @@ def test_faults_are_reported_together():
     assert faults({"entities": {"Book": {}}, "invariant": []})[0].endswith('Did you mean "invariants"?')
 
 
+@memory_cap(200)
 def test_any_value_anywhere_loads_or_is_a_diagnostic():
     def mutations(value):
         yield from (None, 1, "x", [], [[]], {"x": []})
