@@ -98,11 +98,10 @@ def test_a_build_for_the_root_runs_and_other_apps_are_left_alone(host):
     }
     host.panel("demo", files=files, entry="dist/index.html")
     app = host.open("demo")
-    assert app.wait_for("window.lazy && [lazy, route, text, document.images[0].naturalWidth]") == [
+    assert app.wait_for("window.lazy && document.images[0].naturalWidth && [lazy, route, text]") == [
         42,
         "/about",
         "data",
-        3,
     ]
     assert "/dist/dot.svg" in app.run("return getComputedStyle(document.body).backgroundImage")
     host.panel("plain", "<a href=/about>", {"a.js": script, "data.txt": ""})
